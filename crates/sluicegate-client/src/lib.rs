@@ -1,0 +1,1 @@
+//! A client of Sluicegate's HTTP API.

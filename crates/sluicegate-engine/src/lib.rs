@@ -1,0 +1,1 @@
+//! Sluicegate's policy, session state and decisions, free of I/O.

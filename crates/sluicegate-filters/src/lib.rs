@@ -1,0 +1,1 @@
+//! Sluicegate's text filters: secrets, links and markup.

@@ -1,0 +1,1 @@
+//! Sluicegate's lattice of integrity and confidentiality labels.

@@ -1,0 +1,1 @@
+//! Replays Sluicegate scenario files over HTTP.

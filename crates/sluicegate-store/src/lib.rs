@@ -1,0 +1,1 @@
+//! Sluicegate's event store, on Postgres or SQLite.

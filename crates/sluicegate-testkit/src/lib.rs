@@ -1,0 +1,1 @@
+//! Throwaway servers and databases for Sluicegate's tests.

@@ -1,0 +1,1 @@
+//! A sidecar that decides whether an LLM agent's tool call may run.
