@@ -1,1 +1,3 @@
 //! Sluicegate's policy, session state and decisions, free of I/O.
+
+pub mod yaml;
