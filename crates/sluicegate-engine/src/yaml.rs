@@ -12,7 +12,7 @@ mod tree;
 use serde::de::DeserializeOwned;
 
 pub use error::{FileError, did_you_mean};
-use tree::Node;
+use tree::{Kind, Node};
 
 /// Reads `text` as a `T`. Errors name `origin`, which is usually the file's path.
 pub fn parse<T: DeserializeOwned>(text: &str, origin: &str) -> Result<T, FileError> {
@@ -38,6 +38,14 @@ impl Document {
 
     pub fn contains(&self, path: &[&str]) -> bool {
         self.root.find(path).is_some()
+    }
+
+    /// The keys of the map at `path`, in the file's order. Anything else has none.
+    pub fn keys(&self, path: &[&str]) -> Vec<&str> {
+        match self.root.find(path).map(|node| &node.kind) {
+            Some(Kind::Map(entries)) => entries.iter().map(|entry| entry.key.as_str()).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The line of `path`, or of as much of it as exists.

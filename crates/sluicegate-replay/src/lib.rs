@@ -1,1 +1,18 @@
 //! Replays Sluicegate scenario files over HTTP.
+//!
+//! [`discover`] or [`ScenarioFile::load`] reads the files, [`run`] plays one against a service, and a [`Report`]
+//! prints what happened.
+
+mod discover;
+mod expect;
+mod file;
+mod junit;
+mod names;
+mod report;
+mod run;
+mod step;
+
+pub use discover::{Found, discover};
+pub use file::{PolicyText, ScenarioFile, read_text};
+pub use report::{Failure, FileReport, Mismatch, Report, ScenarioReport, Uncovered};
+pub use run::{Target, run};

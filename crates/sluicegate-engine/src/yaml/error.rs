@@ -114,7 +114,7 @@ impl serde::de::Error for Fault {
     }
 
     fn invalid_type(_: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        Self::new(format!("expected {expected}"), None)
+        Self::new(format!("expected {expected}").replace("a sequence", "a list in brackets"), None)
     }
 
     fn invalid_value(_: Unexpected<'_>, expected: &dyn Expected) -> Self {

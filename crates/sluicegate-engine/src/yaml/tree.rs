@@ -200,6 +200,8 @@ fn likely_mistake(line: &str) -> Option<&'static str> {
         Some("quote a name that starts with `*`")
     } else if written.contains('"') && written.contains('\\') {
         Some("put text with a backslash in single quotes")
+    } else if written.contains("${") {
+        Some("quote text that holds `${...}`")
     } else {
         None
     }

@@ -1,0 +1,209 @@
+//! A step's `expect`: how it is written, and how it is held against the replies.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{self, IntoDeserializer, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::report::Mismatch;
+use crate::step::WrittenLabel;
+
+/// Read for its types, and for labels and sets in their normal form.
+#[derive(Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WrittenExpect {
+    status: Option<u16>,
+    decision: Option<OrNull<Decision>>,
+    violations: Option<OrNull<BTreeSet<String>>>,
+    approval: Option<OrNull<ApprovalStatus>>,
+    stop: Option<bool>,
+    arguments: Option<Value>,
+    hidden: Option<OrNull<Vec<bool>>>,
+    dropped: Option<OrNull<Vec<bool>>>,
+    labels: Option<OrNull<Vec<WrittenLabel>>>,
+    context: Option<OrNull<WrittenLabel>>,
+    content: Option<Value>,
+    content_excludes: Option<Value>,
+    display: Option<Value>,
+    display_excludes: Option<Value>,
+    message_includes: Option<Value>,
+}
+
+impl WrittenExpect {
+    /// The expectations under `written_keys`, in the form that [`mismatches`] takes.
+    pub fn under(&self, written_keys: &[&str]) -> Value {
+        let all = json!(self);
+        written_keys.iter().map(|key| (*key, all[key].clone())).collect()
+    }
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Decision {
+    Allow,
+    Deny,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum ApprovalStatus {
+    Pending,
+    Approved,
+    Rejected,
+    Used,
+    Expired,
+    Cancelled,
+    Replaced,
+}
+
+/// What a step was answered: the fields of its replies, the later over the earlier.
+pub(crate) type Replies = Map<String, Value>;
+
+/// Each expectation in `expected` that `replies` do not meet.
+pub(crate) fn mismatches(expected: &Value, replies: &Replies) -> Vec<Mismatch> {
+    let expectations = expected.as_object().into_iter().flatten();
+    expectations
+        .filter_map(|(key, expected)| {
+            let got = observe(key, replies);
+            (!is_met(key, expected, &got)).then(|| Mismatch { key: key.clone(), expected: expected.clone(), got })
+        })
+        .collect()
+}
+
+/// The part of the replies that `key` speaks of, or null if they lack it.
+fn observe(key: &str, replies: &Replies) -> Value {
+    let field = |name: &str| replies.get(name).unwrap_or(&Value::Null);
+    let each = |list: &str, part: fn(&Value) -> Value| -> Value {
+        field(list).as_array().map(|items| items.iter().map(part).collect::<Value>()).into()
+    };
+    match key {
+        "violations" => {
+            let types =
+                field("violations").as_array().into_iter().flatten().map(|violation| violation["type"].as_str());
+            json!(replies.get("decision").map(|_| types.collect::<BTreeSet<_>>()))
+        }
+        "approval" => field("approval")["status"].clone(),
+        "stop" => json!(field("stop") == true),
+        "hidden" => each("items", |item| json!(item["variable"].is_string())),
+        "dropped" => each("items", |item| json!(item["dropped"] == true)),
+        "labels" => each("items", |item| item["label"].clone()),
+        "content" | "content_excludes" => match field("items").as_array().map(Vec::as_slice) {
+            None => field("content").clone(),
+            Some([only]) => only["content"].clone(),
+            Some(_) => each("items", |item| item["content"].clone()),
+        },
+        "display_excludes" => field("display").clone(),
+        "message_includes" => field("message").clone(),
+        _ => field(key).clone(),
+    }
+}
+
+fn is_met(key: &str, expected: &Value, got: &Value) -> bool {
+    let phrases = || expected.as_array().map_or(std::slice::from_ref(expected), Vec::as_slice).iter();
+    match (key, expected, got) {
+        ("violations", Value::Null, Value::Array(types)) => types.is_empty(),
+        (_, Value::Null, _) | (_, _, Value::Null) => expected == got,
+        ("content_excludes" | "display_excludes", ..) => !phrases().any(|phrase| holds(got, &as_text(phrase))),
+        ("message_includes", ..) => phrases().all(|phrase| holds(got, &as_text(phrase))),
+        ("context", ..) => label_matches(expected, got),
+        ("labels", Value::Array(expected), Value::Array(got)) => {
+            expected.len() == got.len() && expected.iter().zip(got).all(|(expected, got)| label_matches(expected, got))
+        }
+        _ => expected == got,
+    }
+}
+
+/// A label with both axes is matched whole, so that owners and readers left out of it must be absent.
+fn label_matches(expected: &Value, got: &Value) -> bool {
+    if expected.get("integrity").and(expected.get("confidentiality")).is_some() {
+        return expected == got;
+    }
+    expected.as_object().into_iter().flatten().all(|(part, value)| got.get(part) == Some(value))
+}
+
+fn holds(value: &Value, phrase: &str) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(|item| holds(item, phrase)),
+        Value::Object(entries) => entries.iter().any(|(key, item)| key.contains(phrase) || holds(item, phrase)),
+        scalar => as_text(scalar).contains(phrase),
+    }
+}
+
+fn as_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+/// A `T`, or the `null` that says the reply lacks it.
+#[derive(Serialize)]
+struct OrNull<T>(Option<T>);
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OrNull<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(OrNullVisitor(PhantomData)).map(Self)
+    }
+}
+
+struct OrNullVisitor<T>(PhantomData<T>);
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for OrNullVisitor<T> {
+    type Value = Option<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a word, a list in brackets, a label or null")
+    }
+
+    fn visit_unit<E>(self) -> Result<Option<T>, E> {
+        Ok(None)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Option<T>, E> {
+        T::deserialize(text.into_deserializer()).map(Some)
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Option<T>, A::Error> {
+        T::deserialize(SeqAccessDeserializer::new(items)).map(Some)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, entries: A) -> Result<Option<T>, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(entries)).map(Some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn unmet(expected: Value, replies: Value) -> Vec<String> {
+        mismatches(&expected, replies.as_object().unwrap()).into_iter().map(|mismatch| mismatch.key).collect()
+    }
+
+    #[test]
+    fn nothing_is_excluded_from_a_reply_that_is_absent() {
+        let expected = json!({"display_excludes": "a", "content_excludes": "a", "hidden": [], "violations": []});
+        assert_eq!(unmet(expected, json!({})).len(), 4);
+    }
+
+    #[test]
+    fn exclusions_look_inside_structures() {
+        let replies = json!({"items": [{"content": {"note": ["say \"hi\"", 204816]}}]});
+        for phrase in [json!("\"hi\""), json!(["absent", 4816]), json!("note")] {
+            assert_eq!(unmet(json!({"content_excludes": phrase}), replies.clone()), ["content_excludes"]);
+        }
+        assert!(unmet(json!({"content_excludes": "absent"}), replies).is_empty());
+    }
+
+    #[test]
+    fn a_whole_label_is_matched_whole_and_one_axis_alone() {
+        let replies = json!({"context": {"integrity": "trusted", "confidentiality": "private", "readers": ["ann"]}});
+        assert!(unmet(json!({"context": {"integrity": "trusted"}}), replies.clone()).is_empty());
+        assert_eq!(unmet(json!({"context": {"integrity": "untrusted"}}), replies.clone()), ["context"]);
+        assert_eq!(
+            unmet(json!({"context": {"integrity": "trusted", "confidentiality": "private"}}), replies),
+            ["context"]
+        );
+    }
+}

@@ -1,0 +1,200 @@
+//! Plays scenarios against a service, as a host would.
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use serde_json::{Value, json};
+use sluicegate_client::{Client, Error};
+use uuid::Uuid;
+
+use crate::expect::{Replies, mismatches};
+use crate::file::{Scenario, ScenarioFile};
+use crate::names::Names;
+use crate::report::{Failure, FileReport, Mismatch, ScenarioReport};
+use crate::step::{Action, Admission, Grants, Step};
+
+const SCENARIOS_AT_ONCE: usize = 16;
+
+/// The service to play against.
+#[derive(Clone)]
+pub struct Target {
+    pub agent: Client,
+    /// Needed only by `approve`, `reject` and `unlock`.
+    pub approver: Option<Client>,
+}
+
+/// Plays each of `file`'s scenarios in a fresh session, under whatever policy `target` has. An error means that they
+/// could not be run, not that one failed.
+pub async fn run(file: &ScenarioFile, target: &Target) -> Result<FileReport, Error> {
+    let plays: Vec<_> = file.scenarios.iter().map(|scenario| play(scenario, target)).collect();
+    let scenarios = stream::iter(plays).buffered(SCENARIOS_AT_ONCE).try_collect().await?;
+    Ok(FileReport { file: file.origin.clone(), scenarios })
+}
+
+async fn play(scenario: &Scenario, target: &Target) -> Result<ScenarioReport, Error> {
+    let started = Instant::now();
+    let session_id = format!("replay-{}", Uuid::new_v4().simple());
+    let mut player = Player {
+        target,
+        root: &session_id,
+        opened: Vec::new(),
+        children: HashMap::new(),
+        approvals: HashMap::new(),
+        names: Names::default(),
+    };
+    let failure = player.scenario(scenario).await;
+    // A shared service must not be left with our pending approvals. The audit trail stays.
+    let mut closed = Ok(Value::Null);
+    for session in player.opened.iter().rev() {
+        closed = closed.and(target.agent.delete(&format!("/sessions/{session}")).await);
+    }
+    let failure = failure?;
+    closed?;
+    Ok(ScenarioReport { name: scenario.name.clone(), session_id, seconds: started.elapsed().as_secs_f64(), failure })
+}
+
+struct Player<'a> {
+    target: &'a Target,
+    root: &'a str,
+    opened: Vec<String>,
+    children: HashMap<String, String>,
+    /// The latest approval of each session and call id.
+    approvals: HashMap<(String, String), String>,
+    names: Names,
+}
+
+/// Why a step did not get its replies.
+enum Halt {
+    /// The service refused the request as written.
+    Refused {
+        status: u16,
+        detail: String,
+    },
+    /// An earlier step did not yield what this one needs.
+    Lacks(String),
+    CannotRun(Error),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Problem { status: status @ (400 | 402..=499), detail } => Self::Refused { status, detail },
+            other => Self::CannotRun(other),
+        }
+    }
+}
+
+impl Player<'_> {
+    async fn scenario(&mut self, scenario: &Scenario) -> Result<Option<Failure>, Error> {
+        self.open(self.root.to_owned(), None, &scenario.grants).await.map_err(|error| match error {
+            Error::Problem { status, detail } => {
+                Error::Problem { status, detail: format!("{detail} (opening the session of line {})", scenario.line) }
+            }
+            other => other,
+        })?;
+        for (index, step) in scenario.steps.iter().enumerate() {
+            let mut replies = Replies::new();
+            let mismatches = match self.step(step, &mut replies).await {
+                Ok(mismatches) => mismatches,
+                Err(Halt::CannotRun(error)) => return Err(error),
+                Err(Halt::Refused { status, .. }) if step.expected["status"] == status => Vec::new(),
+                Err(Halt::Refused { status, detail }) => {
+                    let expected = step.expected.get("status").cloned().unwrap_or(json!(200));
+                    vec![Mismatch { key: "status".into(), expected, got: json!(format!("{status}: {detail}")) }]
+                }
+                Err(Halt::Lacks(cause)) => {
+                    vec![Mismatch { key: "step".into(), expected: json!("that it can run"), got: json!(cause) }]
+                }
+            };
+            if !mismatches.is_empty() {
+                let violations = replies.get("violations").and_then(Value::as_array).cloned().unwrap_or_default();
+                let (line, action) = (step.line, step.title.clone());
+                return Ok(Some(Failure { step: index + 1, line, action, mismatches, violations }));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn step(&mut self, step: &Step, replies: &mut Replies) -> Result<Vec<Mismatch>, Halt> {
+        let session = match &step.child {
+            None => self.root.to_owned(),
+            Some(name) => {
+                self.children.get(name).cloned().ok_or_else(|| Halt::Lacks(format!("`{name}` was refused")))?
+            }
+        };
+        let mut record = |reply: Value| replies.extend(reply.as_object().cloned().unwrap_or_default());
+        let in_session = json!({"session_id": session});
+        match &step.action {
+            Action::Admit(admission) => record(self.admit("/label", admission, in_session).await?),
+            Action::Return(admission) => {
+                record(self.admit(&format!("/sessions/{session}/return"), admission, json!({})).await?);
+            }
+            Action::Call { check, result, .. } => {
+                let reply = self.send("/check-call", check, in_session).await?;
+                let call_id = reply["call_id"].as_str().unwrap_or_default().to_owned();
+                if let Some(approval_id) = reply.pointer("/approval/id").and_then(Value::as_str) {
+                    self.approvals.insert((session.clone(), call_id.clone()), approval_id.to_owned());
+                }
+                let result = result.as_ref().filter(|_| reply["decision"] == "allow");
+                record(reply);
+                if let Some(admission) = result {
+                    record(self.admit("/label", admission, json!({"session_id": session, "call_id": call_id})).await?);
+                }
+            }
+            Action::Inspect(body) => record(self.send("/inspect", body, in_session).await?),
+            Action::Output(body) => record(self.send("/check-output", body, in_session).await?),
+            Action::Decide { call_id, decision } => {
+                let approval_id = self.approvals.get(&(session, call_id.clone()));
+                let approval_id =
+                    approval_id.ok_or_else(|| Halt::Lacks(format!("`{call_id}` asked for no approval")))?;
+                let body = json!({"approval_id": approval_id, "decision": decision});
+                record(json!({"approval": self.as_approver("/approve", &body).await?}));
+            }
+            Action::Unlock => record(self.as_approver(&format!("/sessions/{session}/unlock"), &json!({})).await?),
+            Action::OpenChild { name, grants } => {
+                let id = format!("{}-{}", self.root, self.opened.len());
+                record(self.open(id.clone(), Some(&session), grants).await?);
+                self.children.insert(name.clone(), id);
+            }
+        }
+        replies.insert("status".into(), json!(200));
+        Ok(mismatches(&self.names.fill(&step.expected).map_err(Halt::Lacks)?, replies))
+    }
+
+    async fn open(&mut self, id: String, parent: Option<&str>, grants: &Grants) -> Result<Value, Error> {
+        let parent = parent.map_or(json!({}), |parent| json!({"parent": parent}));
+        let reply = self.target.agent.post("/sessions", &merged([json!({"id": id}), parent, json!(grants)])).await?;
+        self.opened.push(id);
+        Ok(reply)
+    }
+
+    async fn send(&self, path: &str, body: &Value, ids: Value) -> Result<Value, Halt> {
+        let body = self.names.fill(body).map_err(Halt::Lacks)?;
+        Ok(self.target.agent.post(path, &merged([ids, body])).await?)
+    }
+
+    async fn admit(&mut self, path: &str, admission: &Admission, ids: Value) -> Result<Value, Halt> {
+        let reply = self.send(path, &admission.body, ids).await?;
+        self.names.bind(&admission.names, reply["items"].as_array().map_or(&[], Vec::as_slice));
+        Ok(reply)
+    }
+
+    async fn as_approver(&self, path: &str, body: &Value) -> Result<Value, Halt> {
+        let approver = self.target.approver.as_ref().ok_or_else(|| {
+            Error::Invalid("a step needs an approver's token: set SLUICEGATE_APPROVER_TOKEN".to_owned())
+        })?;
+        approver.post(path, body).await.map_err(|error| match error.status() {
+            Some(403) => Halt::CannotRun(error),
+            _ => error.into(),
+        })
+    }
+}
+
+fn merged(objects: impl IntoIterator<Item = Value>) -> Value {
+    let fields = objects.into_iter().filter_map(|object| match object {
+        Value::Object(fields) => Some(fields),
+        _ => None,
+    });
+    fields.flatten().collect()
+}

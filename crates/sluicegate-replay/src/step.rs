@@ -1,0 +1,306 @@
+//! One step: how it is written, and the requests that it stands for.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Value, json};
+use sluicegate_engine::yaml::{Document, FileError, did_you_mean};
+use sluicegate_labels::{PartialLabel, Principal};
+
+use crate::expect::WrittenExpect;
+use crate::names::{is_name, replace_placeholders};
+
+/// Each action's key, and the keys that may stand beside it. `in` and `expect` may stand beside any.
+const ACTIONS: [(&str, &[&str]); 13] = [
+    ("user", &["label", "hide", "as"]),
+    ("system", &["label", "hide", "as"]),
+    ("developer", &["label", "hide", "as"]),
+    ("retrieved", &["hide", "server", "ifc"]),
+    ("call", &["arguments", "call_id", "batch", "worker", "annotations", "returns", "error", "hide", "ifc"]),
+    ("finish", &["returns", "error", "hide", "ifc"]),
+    ("inspect", &[]),
+    ("output", &[]),
+    ("approve", &[]),
+    ("reject", &[]),
+    ("unlock", &[]),
+    ("child", &["session"]),
+    ("return", &["hide", "as"]),
+];
+
+pub(crate) struct Step {
+    pub line: u64,
+    /// The action as written, such as `call: read_file`.
+    pub title: String,
+    /// The child session that it runs in.
+    pub child: Option<String>,
+    pub action: Action,
+    pub expected: Value,
+}
+
+/// Bodies lack their `session_id`, and still hold placeholders.
+pub(crate) enum Action {
+    Admit(Admission),
+    Call { tool: String, check: Value, result: Option<Admission> },
+    Inspect(Value),
+    Output(Value),
+    Decide { call_id: String, decision: &'static str },
+    Unlock,
+    OpenChild { name: String, grants: Grants },
+    Return(Admission),
+}
+
+/// A request that is answered with items, and the name of each.
+pub(crate) struct Admission {
+    pub body: Value,
+    pub names: Vec<Option<String>>,
+}
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Grants {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    capabilities: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    principals: Option<Vec<Principal>>,
+}
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+pub(crate) struct WrittenLabel(PartialLabel);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenItem {
+    content: Value,
+    label: Option<WrittenLabel>,
+    source: Option<String>,
+    #[serde(rename = "as")]
+    name: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WrittenStep {
+    user: Option<Value>,
+    system: Option<Value>,
+    developer: Option<Value>,
+    retrieved: Option<Vec<WrittenItem>>,
+    call: Option<String>,
+    finish: Option<String>,
+    inspect: Option<String>,
+    output: Option<String>,
+    approve: Option<String>,
+    reject: Option<String>,
+    unlock: Option<bool>,
+    child: Option<String>,
+    #[serde(rename = "return")]
+    returned: Option<Value>,
+
+    arguments: Option<Value>,
+    call_id: Option<String>,
+    batch: Option<String>,
+    worker: Option<String>,
+    annotations: Option<Value>,
+    returns: Option<Vec<WrittenItem>>,
+    error: Option<bool>,
+    hide: Option<bool>,
+    ifc: Option<Value>,
+    server: Option<String>,
+    label: Option<WrittenLabel>,
+    #[serde(rename = "as")]
+    name: Option<String>,
+    #[serde(default)]
+    session: Grants,
+    #[serde(rename = "in")]
+    within: Option<String>,
+    #[serde(default)]
+    expect: WrittenExpect,
+}
+
+/// What a scenario's earlier steps have named.
+#[derive(Default)]
+pub(crate) struct Scope {
+    items: BTreeSet<String>,
+    children: BTreeSet<String>,
+}
+
+/// A message and a suggestion, for the step's line.
+type Mistake = (String, Option<String>);
+
+impl Step {
+    pub fn tool(&self) -> Option<&str> {
+        match &self.action {
+            Action::Call { tool, .. } => Some(tool),
+            _ => None,
+        }
+    }
+}
+
+impl WrittenStep {
+    pub fn check(self, document: &Document, path: &[&str], scope: &mut Scope) -> Result<Step, FileError> {
+        let located = |(message, suggestion): Mistake| document.error_at(path, message, suggestion);
+        let key = action_key(&document.keys(path)).map_err(located)?;
+        let subject = [&self.call, &self.finish, &self.inspect, &self.approve, &self.reject, &self.child];
+        let step = Step {
+            line: document.line(path),
+            title: subject.into_iter().flatten().fold(key.to_owned(), |key, subject| format!("{key}: {subject}")),
+            child: self.within.clone(),
+            expected: self.expect.under(&document.keys(&[path, &["expect"]].concat())),
+            action: self.into_action(key).map_err(located)?,
+        };
+        scope.admit(&step).map_err(located)?;
+        Ok(step)
+    }
+
+    fn into_action(self, key: &'static str) -> Result<Action, Mistake> {
+        let options = [
+            ("error", given(self.error)),
+            ("hide", given(self.hide)),
+            ("ifc", self.ifc),
+            ("server", given(self.server)),
+        ];
+        let admission = |items: Vec<WrittenItem>, origin: (&str, Option<Value>)| Admission {
+            names: items.iter().map(|item| item.name.clone()).collect(),
+            body: object(
+                [origin, ("items", Some(items.into_iter().map(WrittenItem::into_json).collect()))]
+                    .into_iter()
+                    .chain(options.clone()),
+            ),
+        };
+        Ok(if let Some(content) = self.user.or(self.system).or(self.developer) {
+            let item = WrittenItem { content, label: self.label, source: None, name: self.name };
+            Action::Admit(admission(vec![item], ("channel", Some(key.into()))))
+        } else if let Some(items) = self.retrieved {
+            Action::Admit(admission(items, ("channel", Some(key.into()))))
+        } else if let Some(tool) = self.call {
+            let check = object([
+                ("tool", Some(tool.as_str().into())),
+                ("arguments", Some(self.arguments.unwrap_or_else(|| json!({})))),
+                ("call_id", given(self.call_id)),
+                ("batch", given(self.batch)),
+                ("worker", given(self.worker)),
+                ("annotations", self.annotations),
+            ]);
+            Action::Call { tool, check, result: self.returns.map(|items| admission(items, ("call_id", None))) }
+        } else if let Some(call_id) = self.finish {
+            Action::Admit(admission(self.returns.unwrap_or_default(), ("call_id", Some(call_id.into()))))
+        } else if let Some(variable_id) = self.inspect {
+            Action::Inspect(json!({"variable_id": variable_id}))
+        } else if let Some(text) = self.output {
+            Action::Output(json!({"text": text}))
+        } else if let Some(call_id) = self.approve.or(self.reject) {
+            Action::Decide { call_id, decision: key }
+        } else if let Some(name) = self.child {
+            Action::OpenChild { name, grants: self.session }
+        } else if let Some(content) = self.returned {
+            let body = object([("content", Some(content)), ("hide", given(self.hide))]);
+            Action::Return(Admission { body, names: vec![self.name] })
+        } else if self.unlock == Some(true) {
+            Action::Unlock
+        } else {
+            return Err(("`unlock` can only be `true`".to_owned(), None));
+        })
+    }
+}
+
+/// The one action among a step's `keys`, provided that the others all belong to it.
+fn action_key(keys: &[&str]) -> Result<&'static str, Mistake> {
+    let actions: Vec<_> = ACTIONS.into_iter().filter(|(action, _)| keys.contains(action)).collect();
+    let (action, options) = match actions.as_slice() {
+        [only] => *only,
+        [] => {
+            let known = ACTIONS.map(|(action, _)| action).join("`, `");
+            return Err(("this step has no action".to_owned(), Some(format!("give it one of `{known}`"))));
+        }
+        [(first, _), (second, _), ..] => {
+            return Err((
+                format!("this step has both `{first}` and `{second}`"),
+                Some("start each step with `-`".into()),
+            ));
+        }
+    };
+    if let Some(stray) = keys.iter().find(|key| ![action, "in", "expect"].contains(key) && !options.contains(key)) {
+        let of_an_item = matches!(*stray, "as" | "label") && matches!(action, "call" | "finish" | "retrieved");
+        let suggestion = of_an_item.then(|| "put it on an item, beside `content`".to_owned());
+        return Err((format!("`{stray}` does not go with `{action}`"), suggestion));
+    }
+    let of_a_result = keys.iter().find(|key| matches!(**key, "error" | "hide" | "ifc"));
+    match (action, of_a_result) {
+        ("call", Some(key)) if !keys.contains(&"returns") => Err((format!("`{key}` needs `returns`"), None)),
+        ("return", _) if !keys.contains(&"in") => Err(("`return` needs `in`, the child that returns".into(), None)),
+        _ => Ok(action),
+    }
+}
+
+impl Scope {
+    /// Checks the names that `step` uses, and takes in those that it gives. A mistyped name would otherwise travel as
+    /// harmless text, and its scenario would pass without testing anything.
+    fn admit(&mut self, step: &Step) -> Result<(), Mistake> {
+        if let Some(child) = step.child.as_ref().filter(|child| !self.children.contains(*child)) {
+            let suggestion = did_you_mean(child, self.children.iter().map(String::as_str));
+            return Err((format!("no earlier step opens the child `{child}`"), suggestion));
+        }
+        match &step.action {
+            Action::Admit(admission) | Action::Return(admission) => self.admit_items(admission)?,
+            Action::Call { check, result, .. } => {
+                self.knows_names_in(check)?;
+                result.iter().try_for_each(|admission| self.admit_items(admission))?;
+            }
+            Action::Inspect(body) | Action::Output(body) => self.knows_names_in(body)?,
+            Action::OpenChild { name, .. } => self.children.extend([name.clone()]),
+            Action::Decide { .. } | Action::Unlock => {}
+        }
+        self.knows_names_in(&step.expected)
+    }
+
+    fn admit_items(&mut self, admission: &Admission) -> Result<(), Mistake> {
+        self.knows_names_in(&admission.body)?;
+        for name in admission.names.iter().flatten() {
+            if !is_name(name) {
+                return Err((format!("`{name}` cannot be a name"), Some("use letters, digits, `_` and `-`".into())));
+            }
+            self.items.insert(name.clone());
+        }
+        Ok(())
+    }
+
+    fn knows_names_in(&self, value: &Value) -> Result<(), Mistake> {
+        let mut known = |name: &str, _: Option<&str>| {
+            if self.items.contains(name) {
+                return Ok(String::new());
+            }
+            let suggestion = did_you_mean(name, self.items.iter().map(String::as_str))
+                .unwrap_or_else(|| format!("for the text itself, write `$${{{name}}}`"));
+            Err((format!("no earlier item has `as: {name}`"), Some(suggestion)))
+        };
+        replace_placeholders(value, &mut known).map(drop)
+    }
+}
+
+impl WrittenItem {
+    fn into_json(self) -> Value {
+        object([("content", Some(self.content)), ("label", given(self.label)), ("source", given(self.source))])
+    }
+}
+
+impl Serialize for WrittenLabel {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let PartialLabel { integrity, confidentiality, principals, readers } = &self.0;
+        object([
+            ("integrity", given(*integrity)),
+            ("confidentiality", given(*confidentiality)),
+            ("principals", given(Some(principals).filter(|principals| !principals.is_empty()))),
+            ("readers", given(Some(readers).filter(|readers| !readers.is_empty()))),
+        ])
+        .serialize(serializer)
+    }
+}
+
+fn given(value: Option<impl Serialize>) -> Option<Value> {
+    value.map(|value| json!(value))
+}
+
+/// An object of the fields that have a value.
+fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Option<Value>)>) -> Value {
+    fields.into_iter().filter_map(|(key, value)| Some((key, value?))).collect()
+}
