@@ -1,1 +1,4 @@
 //! Throwaway servers and databases for Sluicegate's tests.
+
+pub mod postgres;
+pub mod server;

@@ -1,0 +1,167 @@
+//! Turns what a caller appends into rows. Encrypting and hashing happen here, in the caller's task.
+
+use crate::{
+    ApprovalChange, Ending, Error, Log, NewApproval, NewEvent, Principal, Result, Store, Variable,
+    content::Uploads,
+    db::{Head, Table, Value, Write, sql},
+    event::{StoredEvent, chain_restart},
+    keys::{Digest, Keys, Place},
+};
+
+/// What one commit adds to one session.
+pub struct Append<'a> {
+    pub log: &'a mut Log,
+    /// At least one: an event is what detects a stale `log`.
+    pub events: Vec<NewEvent>,
+    /// The state after `events`. It replaces the last snapshot.
+    pub snapshot: Option<Vec<u8>>,
+    pub variables: Vec<Variable>,
+    pub opened: Vec<NewApproval>,
+    /// Applied in order, after `opened`.
+    pub changed: Vec<ApprovalChange>,
+    /// People to list the session under. Repeats are harmless.
+    pub principals: Vec<Principal>,
+    pub ending: Option<Ending>,
+}
+
+impl<'a> Append<'a> {
+    pub fn new(log: &'a mut Log, events: Vec<NewEvent>) -> Self {
+        Self {
+            log,
+            events,
+            snapshot: None,
+            variables: Vec::new(),
+            opened: Vec::new(),
+            changed: Vec::new(),
+            principals: Vec::new(),
+            ending: None,
+        }
+    }
+}
+
+/// Where a log will be once its append is written.
+struct Advance<'a> {
+    log: &'a mut Log,
+    seq: i64,
+    chain: Digest,
+    ending: Option<Ending>,
+}
+
+impl Store {
+    /// Writes all the appends durably, or none, and advances their logs. Each must be for another session.
+    ///
+    /// After an error, or if this future is dropped, the logs are spent: any later commit to them is `Stale`.
+    pub async fn commit(&self, appends: Vec<Append<'_>>) -> Result<()> {
+        let mut uploads = Uploads::new(&self.writer);
+        let outcome = self.write(appends, &mut uploads).await;
+        // After any other error the commit may have been written, and would need its parts.
+        if matches!(outcome, Err(Error::Stale | Error::Overloaded)) {
+            uploads.discard().await;
+        }
+        outcome
+    }
+
+    async fn write(&self, appends: Vec<Append<'_>>, uploads: &mut Uploads<'_>) -> Result<()> {
+        let mut write = Write::default();
+        let mut advances = Vec::with_capacity(appends.len());
+        for append in appends {
+            advances.push(stage(&self.keys, append, &mut write, uploads).await?);
+        }
+        uploads.flush().await?;
+        self.writer.submit(write).await?;
+        for Advance { log, seq, chain, ending } in advances {
+            (log.seq, log.chain, log.ending, log.in_doubt) = (seq, chain, ending, false);
+        }
+        Ok(())
+    }
+}
+
+async fn stage<'a>(
+    keys: &Keys,
+    append: Append<'a>,
+    write: &mut Write,
+    uploads: &mut Uploads<'_>,
+) -> Result<Advance<'a>> {
+    let Append { log, events, snapshot, variables, opened, changed, principals, ending } = append;
+    let time_ms = events.first().ok_or_else(|| Error::Unavailable("an append needs an event".into()))?.time_ms;
+    if std::mem::replace(&mut log.in_doubt, true) {
+        return Err(Error::Stale);
+    }
+    let session = || Value::from(log.id.clone());
+
+    write.heads.push(Head { session: log.id.clone(), seq: log.seq });
+    if log.seq == 0 {
+        let key = keys.wrap(&log.id, &log.key);
+        let row = vec![session(), log.owner().into(), log.parent.clone().into(), time_ms.into(), key.into()];
+        write.insert(Table::Sessions, row);
+    }
+
+    let (mut seq, mut chain) = (log.seq, log.chain);
+    if ending == Some(Ending::Prune) {
+        chain = chain_restart(keys, &log.id, &log.owner, seq + 1);
+    }
+    for mut event in events {
+        seq += 1;
+        let private = event.private.take().map(|private| log.key.cipher().encrypt(Place::Event { seq }, &private));
+        let stored = StoredEvent::chained(keys, &chain, seq, event, private);
+        chain = stored.hash;
+        write.insert(Table::Events, stored.into_values(session()));
+    }
+
+    if let Some(state) = snapshot {
+        let state = log.key.cipher().encrypt(Place::Snapshot { chain: &chain }, &state);
+        write.insert(Table::Snapshots, vec![session(), seq.into(), state.into()]);
+    }
+    for (ordinal, Variable { id, meta, content }) in variables.into_iter().enumerate() {
+        let size = content.len();
+        let meta = log.key.cipher().encrypt(Place::VariableMeta { id: &id }, &meta);
+        let content = uploads.store(log, Place::Variable { id: &id }, &content).await?;
+        let row = vec![session(), id.into(), seq.into(), ordinal.into(), size.into(), meta.into(), content.into()];
+        write.insert(Table::Variables, row);
+    }
+    for NewApproval { id, expires_ms, summary, detail } in opened {
+        let detail = uploads.store(log, Place::Approval { id: &id }, &detail).await?;
+        let mut row = vec![id.into(), session(), log.owner().into(), seq.into(), time_ms.into(), expires_ms.into()];
+        row.extend([Value::word(Some("pending")), summary.into(), detail.into()]);
+        write.insert(Table::Approvals, row);
+    }
+    for ApprovalChange { id, status } in changed {
+        let change = "UPDATE approvals SET status = $1 WHERE id = $2 AND session_id = $3";
+        write.then.push(sql(change).bind(status).bind(id).bind(session()));
+    }
+    for principal in &principals {
+        write.insert(Table::Principals, vec![keys.principal(principal).into(), session()]);
+    }
+
+    let ending = match ending {
+        Some(ending) => Some(end(log, ending, write)),
+        None => log.ending,
+    };
+    Ok(Advance { log, seq, chain, ending })
+}
+
+/// Stages an ending, and returns the session's: an ending never undoes a stronger one.
+fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
+    const STEPS: [(Ending, &str); 8] = [
+        (Ending::Delete, "DELETE FROM variables WHERE session_id = $1"),
+        (Ending::Delete, "DELETE FROM parts WHERE session_id = $1"),
+        (Ending::Delete, "UPDATE approvals SET detail = NULL WHERE session_id = $1"),
+        (
+            Ending::Delete,
+            "UPDATE approvals SET status = 'cancelled' WHERE session_id = $1 AND status IN ('pending', 'approved')",
+        ),
+        (Ending::Erase, "UPDATE sessions SET wrapped_key = NULL WHERE id = $1"),
+        (Ending::Erase, "DELETE FROM snapshots WHERE session_id = $1"),
+        (Ending::Erase, "DELETE FROM principals WHERE session_id = $1"),
+        (Ending::Prune, "DELETE FROM approvals WHERE session_id = $1"),
+    ];
+    let strongest = log.ending.map_or(ending, |earlier| earlier.max(ending));
+    let steps = STEPS.iter().filter(|(from, _)| *from <= strongest);
+    write.then.extend(steps.map(|(_, step)| sql(*step).bind(log.id())));
+    write.then.push(sql("UPDATE sessions SET ending = $2 WHERE id = $1").bind(log.id()).bind(strongest.as_str()));
+    if ending == Ending::Prune {
+        write.then.push(sql("DELETE FROM events WHERE session_id = $1 AND seq <= $2").bind(log.id()).bind(log.seq));
+    }
+    write.scrub |= ending == Ending::Erase;
+    strongest
+}

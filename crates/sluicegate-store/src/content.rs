@@ -1,0 +1,107 @@
+//! Content of any size. A little travels with its commit. More is written ahead of it in parts, between other
+//! sessions' commits, so that it stalls none of them; the row then holds a pointer to the parts.
+
+use std::sync::Arc;
+
+use crate::{
+    Error, Log, Result, Store,
+    db::{Table, Write, sql},
+    keys::{Cipher, Place, random},
+    writer::Writer,
+};
+
+const PART_BYTES: usize = 256 << 10;
+
+/// The last byte of a stored value says which form it has.
+const INLINE: u8 = 0;
+const POINTER: u8 = 1;
+
+/// The content of one commit.
+pub(crate) struct Uploads<'a> {
+    writer: &'a Writer,
+    inline_bytes: usize,
+    unsent: Write,
+    started: Vec<(Arc<str>, i64)>,
+}
+
+impl<'a> Uploads<'a> {
+    pub fn new(writer: &'a Writer) -> Self {
+        Self { writer, inline_bytes: 0, unsent: Write::default(), started: Vec::new() }
+    }
+
+    /// Encrypts `content`, and returns the value for its row.
+    pub async fn store(&mut self, log: &Log, place: Place<'_>, content: &[u8]) -> Result<Vec<u8>> {
+        // Boxed so that the future of every commit is not the size of a key schedule.
+        let cipher = Box::new(log.key.cipher());
+        if self.inline_bytes + content.len() <= PART_BYTES {
+            self.inline_bytes += content.len();
+            return Ok(tagged(cipher.encrypt(place, content), INLINE));
+        }
+        let upload = i64::from_le_bytes(random());
+        self.started.push((log.id.clone(), upload));
+        let mut part = 0;
+        for piece in content.chunks(PART_BYTES) {
+            let piece = cipher.encrypt(Place::Part { upload, part }, piece);
+            self.unsent.insert(Table::Parts, vec![log.id.clone().into(), upload.into(), part.into(), piece.into()]);
+            if self.unsent.bytes >= PART_BYTES {
+                self.flush().await?;
+            }
+            part += 1;
+        }
+        Ok(tagged(cipher.encrypt(place, [upload, part].map(i64::to_le_bytes).as_flattened()), POINTER))
+    }
+
+    pub async fn flush(&mut self) -> Result<()> {
+        if self.unsent.rows.is_empty() {
+            return Ok(());
+        }
+        self.writer.submit(std::mem::take(&mut self.unsent)).await
+    }
+
+    /// Removes the parts of a commit that was refused. Any that stay go when the session ends.
+    pub async fn discard(self) {
+        for uploads in self.started.chunks(64) {
+            let mut write = Write::default();
+            for (session, upload) in uploads {
+                let removal = "DELETE FROM parts WHERE session_id = $1 AND upload = $2";
+                write.then.push(sql(removal).bind(session.clone()).bind(*upload));
+            }
+            if self.writer.submit(write).await.is_err() {
+                return;
+            }
+        }
+    }
+}
+
+fn tagged(mut stored: Vec<u8>, form: u8) -> Vec<u8> {
+    stored.push(form);
+    stored
+}
+
+impl Store {
+    /// The content behind a row's value, or `None` if the session ended while it was being read.
+    pub(crate) async fn content(
+        &self,
+        session: &str,
+        cipher: &Cipher,
+        place: Place<'_>,
+        mut stored: Vec<u8>,
+    ) -> Result<Option<Vec<u8>>> {
+        let form = stored.pop();
+        let plain = cipher.decrypt(place, stored)?;
+        let (upload, parts) = match (form, plain.as_chunks()) {
+            (Some(INLINE), _) => return Ok(Some(plain)),
+            (Some(POINTER), (&[upload, parts], [])) => (i64::from_le_bytes(upload), i64::from_le_bytes(parts)),
+            _ => return Err(Error::Damaged("content has an unknown form")),
+        };
+        let mut content = Vec::new();
+        for part in 0..parts {
+            let query = sql("SELECT content FROM parts WHERE session_id = $1 AND upload = $2 AND part = $3");
+            let Some(row) = self.db.optional(query.bind(session).bind(upload).bind(part)).await? else {
+                return Ok(None);
+            };
+            content.append(&mut cipher.decrypt(Place::Part { upload, part }, row.get("content")?)?);
+        }
+        Ok(Some(content))
+    }
+}

@@ -1,0 +1,36 @@
+//! What can go wrong. No message holds content.
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// Nothing was written. Load the session again, and decide again.
+    #[error("the session has changed since it was loaded")]
+    Stale,
+    /// A commit that ends so may or may not have been written.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    /// Nothing was written.
+    #[error("the store has more commits waiting than it can take")]
+    Overloaded,
+    #[error("the variables are larger than the limit")]
+    TooLarge,
+    #[error("the store was created with another secret key")]
+    WrongKey,
+    #[error("the store has schema version {0}, which only a newer Sluicegate can use")]
+    NewerSchema(i64),
+    #[error("the store is damaged or was edited: {0}")]
+    Damaged(&'static str),
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Unavailable(error.to_string())
+    }
+}
+
+impl From<tokio::time::error::Elapsed> for Error {
+    fn from(_: tokio::time::error::Elapsed) -> Self {
+        Self::Unavailable("the database did not answer in time".into())
+    }
+}

@@ -1,0 +1,19 @@
+//! The text of every policy that an event can name.
+
+use crate::{
+    Error, Result, Store,
+    db::{Write, sql},
+};
+
+impl Store {
+    pub async fn put_policy(&self, digest: &str, text: &str) -> Result<()> {
+        let insert = sql("INSERT INTO policies (digest, source) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+        self.writer.submit(Write::of(insert.bind(digest).bind(text.as_bytes().to_vec()))).await
+    }
+
+    pub async fn policy(&self, digest: &str) -> Result<Option<String>> {
+        let query = sql("SELECT source FROM policies WHERE digest = $1").bind(digest);
+        let Some(row) = self.db.optional(query).await? else { return Ok(None) };
+        String::from_utf8(row.get("source")?).map(Some).map_err(|_| Error::Damaged("a policy is not UTF-8"))
+    }
+}

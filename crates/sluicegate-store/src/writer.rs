@@ -1,0 +1,198 @@
+//! Group commit: one task writes whatever is waiting in one transaction.
+
+use std::{
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+use tokio::{
+    sync::{Notify, mpsc, mpsc::error::TrySendError, oneshot},
+    time::timeout,
+};
+
+use crate::{
+    Error, Result,
+    db::{Connection, Db, Failure, Write, sql},
+    keys::random,
+};
+
+const QUEUE_LENGTH: usize = 4096;
+const BATCH_COMMITS: usize = 256;
+/// A batch stops growing at this size, which bounds how long a small commit waits behind large ones.
+const BATCH_BYTES: usize = 512 << 10;
+const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
+/// A connection unused for this long is tested first, so that a restart of the database costs no commit.
+const TEST_AFTER: Duration = Duration::from_secs(1);
+
+type Observer = Box<dyn Fn(usize) + Send + Sync>;
+
+struct Job {
+    write: Write,
+    reply: oneshot::Sender<Result<()>>,
+}
+
+impl Job {
+    fn answer(self, outcome: Result<()>) {
+        // The caller may have gone, and then its log is already marked as in doubt.
+        let _ = self.reply.send(outcome);
+    }
+}
+
+#[derive(Default)]
+struct Shared {
+    failing: AtomicBool,
+    closing: Notify,
+    observer: OnceLock<Observer>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Writer {
+    queue: mpsc::Sender<Job>,
+    shared: Arc<Shared>,
+    /// Closes when the task has ended.
+    alive: mpsc::Sender<()>,
+}
+
+impl Writer {
+    pub fn spawn(db: Db) -> Self {
+        let (queue, jobs) = mpsc::channel(QUEUE_LENGTH);
+        let (alive, running) = mpsc::channel(1);
+        let shared = Arc::new(Shared::default());
+        let task = Task { db, jobs, shared: shared.clone(), connection: None, used: Instant::now() };
+        tokio::spawn(async move {
+            task.run().await;
+            drop(running);
+        });
+        Self { queue, shared, alive }
+    }
+
+    pub async fn submit(&self, write: Write) -> Result<()> {
+        let closed = || Error::Unavailable("it has been closed".into());
+        let (reply, outcome) = oneshot::channel();
+        self.queue.try_send(Job { write, reply }).map_err(|error| match error {
+            TrySendError::Full(_) => Error::Overloaded,
+            TrySendError::Closed(_) => closed(),
+        })?;
+        outcome.await.map_err(|_| closed())?
+    }
+
+    pub fn observe(&self, observer: Observer) {
+        let _ = self.shared.observer.set(observer);
+    }
+
+    pub async fn ready(&self) -> Result<()> {
+        if !self.shared.failing.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        // Larger than an ordinary commit, so that it does not fit in the last scrap of a full disk.
+        let filler = random::<1024>().repeat(64);
+        let probe = "INSERT INTO settings (name, value) VALUES ('write_probe', $1)
+                     ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        self.submit(Write::of(sql(probe).bind(filler))).await
+    }
+
+    pub async fn close(&self) {
+        self.shared.closing.notify_one();
+        self.alive.closed().await;
+    }
+}
+
+struct Task {
+    db: Db,
+    jobs: mpsc::Receiver<Job>,
+    shared: Arc<Shared>,
+    connection: Option<Connection>,
+    used: Instant,
+}
+
+impl Task {
+    async fn run(mut self) {
+        loop {
+            tokio::select! {
+                job = self.jobs.recv() => match job {
+                    Some(first) => {
+                        let batch = self.gather(first);
+                        self.settle(batch).await;
+                    }
+                    None => break,
+                },
+                () = self.shared.closing.notified() => self.jobs.close(),
+            }
+        }
+        if let Some(connection) = self.connection {
+            let _ = timeout(WRITE_TIMEOUT, connection.close()).await;
+        }
+    }
+
+    fn gather(&mut self, first: Job) -> Vec<Job> {
+        let mut bytes = first.write.bytes;
+        let mut batch = vec![first];
+        while batch.len() < BATCH_COMMITS && bytes < BATCH_BYTES {
+            let Ok(job) = self.jobs.try_recv() else { break };
+            bytes += job.write.bytes;
+            batch.push(job);
+        }
+        batch
+    }
+
+    /// Answers every job. A batch that the database refuses is halved until the job at fault stands alone.
+    async fn settle(&mut self, batch: Vec<Job>) {
+        let mut groups = vec![batch];
+        while let Some(mut group) = groups.pop() {
+            match self.attempt(&group).await {
+                Ok(stale) => self.acknowledge(group, &stale),
+                Err(Failure::Refused(_)) if group.len() > 1 => {
+                    let later = group.split_off(group.len() / 2);
+                    groups.extend([later, group]);
+                }
+                Err(Failure::Refused(error)) => group.into_iter().for_each(|job| job.answer(Err(error.clone()))),
+                Err(Failure::Broken(error)) => {
+                    self.connection = None;
+                    if !self.shared.failing.swap(true, Ordering::Relaxed) {
+                        tracing::error!(%error, "a commit failed");
+                    }
+                    // Those waiting would each wait out the same timeout.
+                    let waiting: Vec<_> = (0..self.jobs.len()).map_while(|_| self.jobs.try_recv().ok()).collect();
+                    let jobs = group.into_iter().chain(groups.drain(..).flatten()).chain(waiting);
+                    jobs.for_each(|job| job.answer(Err(error.clone())));
+                }
+            }
+        }
+    }
+
+    fn acknowledge(&self, group: Vec<Job>, stale: &[usize]) {
+        if self.shared.failing.swap(false, Ordering::Relaxed) {
+            tracing::info!("the store takes commits again");
+        }
+        if let Some(observer) = self.shared.observer.get() {
+            observer(group.len());
+        }
+        for (index, job) in group.into_iter().enumerate() {
+            job.answer(if stale.contains(&index) { Err(Error::Stale) } else { Ok(()) });
+        }
+    }
+
+    async fn attempt(&mut self, group: &[Job]) -> std::result::Result<Vec<usize>, Failure> {
+        let writes: Vec<_> = group.iter().map(|job| &job.write).collect();
+        let attempt = async { self.connect().await.map_err(Failure::Broken)?.write(&writes).await };
+        let outcome = timeout(WRITE_TIMEOUT, attempt).await;
+        self.used = Instant::now();
+        outcome.map_err(|elapsed| Failure::Broken(elapsed.into()))?
+    }
+
+    async fn connect(&mut self) -> Result<&mut Connection> {
+        if let Some(connection) = &mut self.connection
+            && self.used.elapsed() > TEST_AFTER
+            && !connection.is_alive().await
+        {
+            self.connection = None;
+        }
+        Ok(match &mut self.connection {
+            Some(connection) => connection,
+            vacant => vacant.insert(self.db.connect().await?),
+        })
+    }
+}

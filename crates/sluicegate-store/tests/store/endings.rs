@@ -1,0 +1,107 @@
+use sluicegate_store::{Append, Ending, Error, Location, Log, SessionFilter, Store};
+use sqlx::{ConnectOptions, sqlite::SqliteConnectOptions};
+
+use crate::{approvals::approval, fixture::*};
+
+crate::on_both!(
+    deleting_drops_content_and_keeps_the_trail,
+    erasing_leaves_what_was_decided,
+    a_pruned_id_never_comes_back,
+    sessions_list_by_owner_and_principal,
+);
+
+async fn furnished(store: &Store) -> Log {
+    let mut log = store.new_log("s", "agent", None);
+    let append = Append {
+        snapshot: Some(b"SENSITIVE".to_vec()),
+        variables: vec![variable("small", "SENSITIVE"), variable("large", "SENSITIVE".repeat(50_000))],
+        opened: vec![approval("a", "SENSITIVE".repeat(50_000))],
+        principals: vec![person("SENSITIVE")],
+        ..Append::new(&mut log, vec![personal("cut", "SENSITIVE")])
+    };
+    store.commit(vec![append]).await.unwrap();
+    log
+}
+
+async fn listed(store: &Store, owner: Option<&str>, user: Option<&str>) -> Vec<String> {
+    let principal = user.map(person);
+    let page = store.sessions(SessionFilter { owner, principal: principal.as_ref() }, None, 10).await.unwrap();
+    page.items.into_iter().map(|session| session.id).collect()
+}
+
+async fn deleting_drops_content_and_keeps_the_trail(fixture: Fixture) {
+    let store = fixture.open().await;
+    let mut log = furnished(&store).await;
+    assert_eq!(store.approval_detail("a").await.unwrap().unwrap().len(), 450_000);
+    end(&store, &mut log, Ending::Delete).await;
+
+    assert_eq!((fixture.count("variables").await, fixture.count("parts").await), (0, 0));
+    assert_eq!(store.approval_detail("a").await, Ok(None));
+    assert_eq!(store.approval("a", 0).await.unwrap().unwrap().status, "cancelled");
+    assert_eq!(trail(&store, Default::default()).await, ["SENSITIVE", "deleted"]);
+    assert_eq!(listed(&store, None, Some("SENSITIVE")).await, ["s"]);
+    assert_eq!(reload(&store, "s").await.ending(), Some(Ending::Delete));
+    assert_eq!(append(&store, &mut store.new_log("s", "agent", None), event("again")).await, Err(Error::Stale));
+}
+
+async fn erasing_leaves_what_was_decided(fixture: Fixture) {
+    let store = fixture.open().await;
+    end(&store, &mut furnished(&store).await, Ending::Erase).await;
+    end(&store, &mut reload(&store, "s").await, Ending::Delete).await;
+
+    let loaded = store.load("s").await.unwrap().unwrap();
+    assert_eq!((loaded.log.ending(), loaded.log.seq()), (Some(Ending::Erase), 3));
+    assert!(loaded.snapshot.is_none());
+    assert_eq!(trail(&store, Default::default()).await, ["cut", "erased", "deleted"]);
+    assert!(listed(&store, None, Some("SENSITIVE")).await.is_empty());
+    assert_eq!(store.verify(None, None, 10).await.unwrap().flaws, []);
+}
+
+async fn a_pruned_id_never_comes_back(fixture: Fixture) {
+    let store = fixture.open().await;
+    let mut log = furnished(&store).await;
+    let mut cached_elsewhere = reload(&store, "s").await;
+    end(&store, &mut log, Ending::Delete).await;
+    end(&store, &mut log, Ending::Prune).await;
+
+    assert_eq!(trail(&store, Default::default()).await, ["pruned"]);
+    assert!(store.approval("a", 0).await.unwrap().is_none());
+    assert_eq!(reload(&store, "s").await.ending(), Some(Ending::Prune));
+    assert_eq!(append(&store, &mut cached_elsewhere, event("allowed")).await, Err(Error::Stale));
+    assert_eq!(append(&store, &mut store.new_log("s", "agent", None), event("again")).await, Err(Error::Stale));
+    assert_eq!(store.verify(None, None, 10).await.unwrap().flaws, []);
+    let tally = store.tally().await.unwrap();
+    assert_eq!((tally.committed, tally.accounted), (3, 3));
+}
+
+async fn sessions_list_by_owner_and_principal(fixture: Fixture) {
+    let store = fixture.open().await;
+    for (id, owner, user) in [("b", "one", "ann"), ("C", "two", "ann"), ("a", "one", "bob")] {
+        let mut log = store.new_log(id, owner, None);
+        store.commit(vec![Append { principals: vec![person(user); 2], ..step(&mut log) }]).await.unwrap();
+    }
+    assert_eq!(listed(&store, None, Some("ann")).await, ["C", "b"]);
+    assert_eq!(listed(&store, Some("one"), None).await, ["a", "b"]);
+    assert_eq!(listed(&store, Some("two"), Some("bob")).await, [""; 0]);
+    let page = store.sessions(Default::default(), Some("C"), 1).await.unwrap();
+    assert_eq!((&*page.items[0].id, page.next.as_deref()), ("a", Some("a")));
+}
+
+#[tokio::test]
+async fn sqlite_files_hold_no_plain_content_and_no_erased_key() {
+    let fixture = Fixture::sqlite();
+    let Location::Sqlite(path) = &fixture.location else { unreachable!() };
+    let on_disk = |needle: &[u8]| {
+        let mut files =
+            path.parent().unwrap().read_dir().unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+        files.any(|bytes| bytes.windows(needle.len()).any(|window| window == needle))
+    };
+    let store = fixture.open().await;
+    let mut log = furnished(&store).await;
+    let mut connection = SqliteConnectOptions::new().filename(path).connect().await.unwrap();
+    let key: Vec<u8> = sqlx::query_scalar("SELECT wrapped_key FROM sessions").fetch_one(&mut connection).await.unwrap();
+    assert!(on_disk(&key) && !on_disk(b"SENSITIVE"));
+
+    end(&store, &mut log, Ending::Erase).await;
+    assert!(!on_disk(&key));
+}
