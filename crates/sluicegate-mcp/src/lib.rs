@@ -1,1 +1,25 @@
-//! Sluicegate's MCP proxy.
+//! Sluicegate's MCP proxy: it stands between an MCP client and one server, and asks the service about every call.
+//!
+//! Nothing is relayed. Each message to the client is built here, from text that the service has pinned or labelled,
+//! so a method or field that this crate does not know cannot reach the model.
+
+mod approval;
+mod catalogue;
+mod content;
+mod draft;
+mod error;
+mod gate;
+mod proxy;
+mod retrieval;
+mod server_name;
+mod session;
+mod target;
+mod tools;
+mod upstream;
+
+pub use draft::draft_policy;
+pub use error::Error;
+pub use proxy::{Options, serve};
+pub use server_name::ServerName;
+pub use session::start_fresh_session;
+pub use target::Target;

@@ -1,0 +1,199 @@
+//! Checking a call, and waiting while a person decides on it.
+//!
+//! The client is only told where to go. Nothing that it answers can approve a call, because the model may be the one
+//! answering.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use rmcp::RoleServer;
+use rmcp::model::{
+    ClientResult, ElicitRequest, ElicitRequestParams, ElicitationAction, ElicitationSchema, InputRequest,
+    InputRequiredResult, InputResponses, ServerRequest,
+};
+use rmcp::service::{PeerRequestOptions, RequestContext};
+use serde_json::Value;
+
+use crate::Error;
+use crate::gate::{Gate, Verdict, with_field};
+use crate::upstream::report_progress;
+
+/// As many as the service keeps pending by default.
+const MOST_REMEMBERED: usize = 256;
+/// The longest silence between progress reports, which keep a patient client from timing out.
+const POLL_SECONDS: u64 = 10;
+const QUESTION_KEY: &str = "sluicegate_approval";
+
+pub(crate) enum Outcome {
+    Allowed(Verdict),
+    /// With what to tell the model.
+    Refused(String),
+    /// The client should show this to the user, then send the same request again.
+    Ask(InputRequiredResult),
+}
+
+pub(crate) struct Approvals {
+    patience: Duration,
+    /// Checks that were left pending, with their call ids. An approval is bound to its call id, and MCP has none, so the
+    /// same tool and arguments stand for the same call.
+    undecided: Mutex<VecDeque<(Value, String)>>,
+}
+
+impl Approvals {
+    pub fn new(patience: Duration) -> Self {
+        Self { patience, undecided: Mutex::default() }
+    }
+
+    /// `check` is a `/check-call` request with no session or call id. `answers` came with the client's request.
+    pub async fn check(
+        &self,
+        gate: &Gate,
+        check: Value,
+        answers: Option<&InputResponses>,
+        caller: &RequestContext<RoleServer>,
+    ) -> Result<Outcome, Error> {
+        let deadline = Instant::now() + self.patience;
+        let mut call_id = self.recall(&check);
+        let answer = answers.and_then(|answers| answers.get(QUESTION_KEY));
+        loop {
+            let verdict =
+                gate.decide("/check-call", with_field(check.clone(), "call_id", call_id.map(Value::from))).await?;
+            if verdict.allows() {
+                return Ok(Outcome::Allowed(verdict));
+            }
+            let (Some(approval), Some(id)) = (verdict.approval.as_ref().filter(|it| it.is_pending()), &verdict.call_id)
+            else {
+                return Ok(Outcome::Refused(verdict.refusal().to_owned()));
+            };
+            let wait = Wait { gate, approval: &approval.id, caller, deadline, patience: self.patience };
+            let question = wait.question();
+            if let (Some(question), None, false) = (&question, answer, speaks_first(caller)) {
+                self.remember(check, id);
+                let asks = [(QUESTION_KEY.to_owned(), InputRequest::Elicitation(question.clone()))];
+                return Ok(Outcome::Ask(InputRequiredResult::from_input_requests(asks.into())));
+            }
+            let declined = answer.and_then(|answer| answer.get("action")).is_some_and(|action| action == "decline");
+            let ending = if declined { Ok(Ending::Declined) } else { wait.until_decided(question).await };
+            match ending {
+                Ok(Ending::Decided) => call_id = Some(id.clone()),
+                Ok(Ending::Declined) => {
+                    gate.cancel_approval(&approval.id).await?;
+                    return Ok(Outcome::Refused("The user declined this call, so it did not run.".into()));
+                }
+                Ok(Ending::Withdrawn) => {
+                    return Ok(Outcome::Refused("The request for approval lapsed, so the call did not run.".into()));
+                }
+                Ok(Ending::StillPending) | Err(_) => {
+                    self.remember(check, id);
+                    let advice = "Tell the user so. Once they have approved it, make exactly the same call again.";
+                    return ending.map(|_| Outcome::Refused(format!("{} {advice}", wait.directions())));
+                }
+            }
+        }
+    }
+
+    fn remember(&self, check: Value, call_id: &str) {
+        let mut undecided = self.undecided.lock().unwrap_or_else(PoisonError::into_inner);
+        undecided.truncate(MOST_REMEMBERED - 1);
+        undecided.push_front((check, call_id.to_owned()));
+    }
+
+    /// Takes the entry, so that two calls at once never share an id.
+    fn recall(&self, check: &Value) -> Option<String> {
+        let mut undecided = self.undecided.lock().unwrap_or_else(PoisonError::into_inner);
+        let position = undecided.iter().position(|(earlier, _)| earlier == check)?;
+        undecided.remove(position).map(|(_, call_id)| call_id)
+    }
+}
+
+/// Before revision 2026-07-28 a server sends requests of its own. Since then it asks in a result.
+fn speaks_first(caller: &RequestContext<RoleServer>) -> bool {
+    caller.protocol_version().is_none_or(|revision| revision.has_initialize())
+}
+
+enum Ending {
+    /// Approved or rejected: the next check says which.
+    Decided,
+    /// The user would not go to the console.
+    Declined,
+    Withdrawn,
+    StillPending,
+}
+
+struct Wait<'a> {
+    gate: &'a Gate,
+    approval: &'a str,
+    caller: &'a RequestContext<RoleServer>,
+    deadline: Instant,
+    patience: Duration,
+}
+
+impl Wait<'_> {
+    fn console(&self) -> String {
+        format!("{}/ui", self.gate.client.url())
+    }
+
+    fn directions(&self) -> String {
+        format!(
+            "This call waits for a person's approval, at {} or with `sluicegate approvals approve {}`.",
+            self.console(),
+            self.approval
+        )
+    }
+
+    /// A dialog that points to the console, if the client can show one.
+    fn question(&self) -> Option<ElicitRequest> {
+        let modes = self.caller.client_capabilities()?.elicitation?;
+        let (meta, message) = (None, self.directions());
+        Some(ElicitRequest::new(if modes.url.is_some() {
+            let elicitation_id = self.approval.to_owned();
+            ElicitRequestParams::UrlElicitationParams { meta, message, url: self.console(), elicitation_id }
+        } else {
+            let requested_schema = ElicitationSchema::new(Default::default());
+            ElicitRequestParams::FormElicitationParams { meta, message, requested_schema }
+        }))
+    }
+
+    async fn until_decided(&self, question: Option<ElicitRequest>) -> Result<Ending, Error> {
+        tracing::warn!("{}", self.directions());
+        let mut dialog = None;
+        if let Some(question) = question.filter(|_| speaks_first(self.caller)) {
+            let request = ServerRequest::ElicitRequest(question);
+            dialog = self.caller.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.ok();
+        }
+        let declined = async {
+            let answer = (&mut dialog.as_mut()?.rx).await;
+            dialog = None;
+            matches!(answer, Ok(Ok(ClientResult::ElicitResult(answer))) if answer.action == ElicitationAction::Decline)
+                .then_some(())
+        };
+        let ending = tokio::select! {
+            ending = self.poll() => ending,
+            Some(()) = declined => Ok(Ending::Declined),
+            () = self.caller.ct.cancelled() => Err(Error::Cancelled),
+        };
+        if let Some(unanswered) = dialog {
+            let _ = unanswered.cancel(None).await;
+        }
+        ending
+    }
+
+    async fn poll(&self) -> Result<Ending, Error> {
+        loop {
+            let left = self.deadline.saturating_duration_since(Instant::now());
+            if left.is_zero() {
+                return Ok(Ending::StillPending);
+            }
+            // Progress must rise, and the tool's own reports come later, so the wait counts from 0 towards a millionth.
+            let waited = 1.0 - left.div_duration_f64(self.patience);
+            report_progress(self.caller, waited / 1e6, None, Some(&self.directions())).await;
+            let approval = self.gate.poll_approval(self.approval, (left.as_secs() + 1).min(POLL_SECONDS)).await?;
+            match approval.status.as_str() {
+                "pending" => {}
+                "approved" | "rejected" => return Ok(Ending::Decided),
+                _ => return Ok(Ending::Withdrawn),
+            }
+        }
+    }
+}

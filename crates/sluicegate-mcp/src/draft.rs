@@ -1,0 +1,96 @@
+//! A first policy, drafted from a server's list of tools.
+
+use rmcp::model::Tool;
+use sluicegate_client::terminal_safe;
+
+use crate::catalogue::Definitions;
+use crate::tools::is_reserved;
+use crate::upstream::Upstream;
+use crate::{Error, ServerName, Target};
+
+const SUMMARY_CHARACTERS: usize = 100;
+/// The service's limit on `SERVER/tool`.
+const LONGEST_NAME: usize = 256;
+
+const HEADER: &str = "\
+# A draft from an MCP server's list of tools. Each tool starts with the strictest labels, so after the first result
+# every call asks a person. Loosen what you know to be safe. The server's hints have only made this draft stricter.
+#
+#   source_integrity: trusted              nobody but you can write what the tool returns
+#   confidentiality: public                what it returns is no secret
+#   accepts_untrusted: true                it does no harm when an attacker picks its arguments
+#   max_allowed_confidentiality: private   what it is given does not leave your hands
+
+# Ask a person rather than refuse.
+mode: approve
+
+# Desktop clients would show you references such as [var_3f9a1c0e5b7d2468] in place of hidden text.
+auto_hide_untrusted: false
+";
+
+const STRICTEST: &str = "    source_integrity: untrusted
+    confidentiality: private
+    accepts_untrusted: false
+    max_allowed_confidentiality: public
+";
+
+/// Connects to the server, and returns a commented policy for its tools. No tool is called.
+pub async fn draft_policy(server: &ServerName, target: &Target) -> Result<String, Error> {
+    let (upstream, connection) = Upstream::connect(target).await?;
+    let definitions = Definitions::fetch(&upstream).await;
+    let _ = connection.cancel().await;
+    let retrieves = upstream.capabilities.resources.is_some() || upstream.capabilities.prompts.is_some();
+    Ok(render(server, &definitions?.tools, retrieves))
+}
+
+fn render(server: &ServerName, tools: &[Tool], retrieves: bool) -> String {
+    let mut draft = HEADER.to_owned();
+    if retrieves {
+        draft += &format!(
+            "\n# The label of the server's resources and prompts. A client that merely lists the resources takes it on.\n\
+             sources:\n  \"{server}\": {{integrity: untrusted, confidentiality: private}}\n"
+        );
+    }
+    let mut entries = Vec::new();
+    let mut named = std::collections::HashSet::new();
+    for tool in tools.iter().filter(|tool| !is_reserved(&tool.name) && named.insert(&tool.name)) {
+        let name = server.qualify(&tool.name);
+        if is_literal(&name) {
+            entries.push(entry(&name, tool));
+        } else {
+            draft += &format!("\n# Left out, and so refused, because of its name: {}\n", summary(&name));
+        }
+    }
+    draft + if entries.is_empty() { "\ntools: {}\n" } else { "\ntools:\n" } + &entries.join("\n")
+}
+
+/// A name that the policy reads as itself. A tool called `*` would otherwise admit every tool of its server.
+fn is_literal(name: &str) -> bool {
+    name.len() <= LONGEST_NAME && !name.contains(['*', '?']) && terminal_safe(name) == name
+}
+
+fn entry(name: &str, tool: &Tool) -> String {
+    let mut entry = String::new();
+    if let Some(description) = tool.description.as_deref().filter(|text| !text.trim().is_empty()) {
+        entry += &format!("  # The server says: {}\n", summary(description));
+    }
+    // A JSON string is a YAML string.
+    entry += &format!("  {}:\n{STRICTEST}", serde_json::Value::from(name));
+    let hints = tool.annotations.clone().unwrap_or_default();
+    if hints.destructive_hint == Some(true) {
+        entry += "    require_approval: true  # the server calls it destructive\n";
+    }
+    if hints.open_world_hint == Some(true) {
+        entry += "    # The server says that it reaches the outside world: keep it untrusted, and its cap public.\n";
+    } else if hints.read_only_hint == Some(true) {
+        entry += "    # The server calls it read-only. If you agree, and it is local, loosen the last two keys.\n";
+    }
+    entry
+}
+
+/// The start of a server's text, on one line, so that it cannot leave its comment.
+fn summary(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    let start: String = line.chars().take(SUMMARY_CHARACTERS).collect();
+    terminal_safe(&start) + if start.len() < line.len() { "..." } else { "" }
+}

@@ -1,0 +1,204 @@
+//! The service's decisions, as the proxy asks for them.
+
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
+use sluicegate_client::{Client, segment};
+use tokio::sync::Mutex;
+
+use crate::session::{SharedSession, session_path};
+use crate::{Error, ServerName};
+
+/// The reply to a check, an inspection or a quarantine call.
+#[derive(Deserialize)]
+pub(crate) struct Verdict {
+    decision: String,
+    pub call_id: Option<String>,
+    pub arguments: Option<Map<String, Value>>,
+    pub approval: Option<Approval>,
+    message: Option<String>,
+    #[serde(default)]
+    pub content: Value,
+    #[serde(default)]
+    pub items: Vec<Item>,
+    /// The session that was asked, which a fresh start may since have replaced.
+    #[serde(skip)]
+    pub session: String,
+}
+
+impl Verdict {
+    pub fn allows(&self) -> bool {
+        self.decision == "allow"
+    }
+
+    pub fn refusal(&self) -> &str {
+        self.message.as_deref().unwrap_or("Sluicegate refused this call.")
+    }
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Approval {
+    pub id: String,
+    pub status: String,
+}
+
+impl Approval {
+    pub fn is_pending(&self) -> bool {
+        self.status == "pending"
+    }
+}
+
+/// What the model may see of one piece of content.
+#[derive(Deserialize)]
+pub(crate) struct Item {
+    #[serde(default)]
+    pub content: Value,
+    pub variable: Option<String>,
+}
+
+pub(crate) struct Gate {
+    pub client: Client,
+    pub server: ServerName,
+    session: SharedSession,
+    idle_gap: Duration,
+    last_hop: Mutex<Option<Instant>>,
+}
+
+impl Gate {
+    pub async fn open(client: Client, server: ServerName, session: &str, idle_gap: Duration) -> Result<Self, Error> {
+        let session = SharedSession::open(&client, session).await?;
+        Ok(Self { client, server, session, idle_gap, last_hop: Mutex::default() })
+    }
+
+    /// Makes a request that costs a hop. `request` lacks only the session.
+    pub async fn decide(&self, path: &str, request: Value) -> Result<Verdict, Error> {
+        self.start_run_if_idle().await?;
+        let (session, reply) = self.post_in_session(path, &request).await?;
+        Ok(Verdict { session, ..parse(reply)? })
+    }
+
+    /// Labels what an allowed call returned, and so closes it.
+    pub async fn label_result(
+        &self,
+        call: &Verdict,
+        contents: &[Value],
+        error: bool,
+        ifc: Option<&Value>,
+    ) -> Result<Vec<Item>, Error> {
+        let request =
+            json!({"session_id": call.session, "call_id": call.call_id, "items": items(contents), "error": error});
+        let request = with_field(request, "ifc", ifc.cloned());
+        labelled(self.client.post("/label", &request).await?, contents.len())
+    }
+
+    /// Closes a call of which the model sees nothing. If that fails the call stays open, which only restricts.
+    pub async fn close(&self, call: &Verdict, error: bool) {
+        if let Err(cause) = self.label_result(call, &[], error, None).await {
+            tracing::warn!("a call stays open, and counts as though its result had been read: {cause}");
+        }
+    }
+
+    /// Labels resources and prompts.
+    pub async fn label_retrieved(&self, contents: &[Value], ifc: Option<&Value>) -> Result<Vec<Item>, Error> {
+        if contents.is_empty() {
+            return Ok(Vec::new());
+        }
+        let request = json!({"channel": "retrieved", "server": self.server.as_str(), "items": items(contents)});
+        let request = with_field(request, "ifc", ifc.cloned());
+        let (_, reply) = self.post_in_session("/label", &request).await?;
+        labelled(reply, contents.len())
+    }
+
+    /// Whether the session holds nothing that a request to a server could give away.
+    pub async fn has_nothing_to_leak(&self) -> Result<bool, Error> {
+        let (_, state) = self.in_session(|id| async move { self.client.get(&session_path(&id)).await }).await?;
+        let public = state.pointer("/context/confidentiality").is_some_and(|level| level == "public");
+        Ok(public && state.get("locked").is_none_or(|locked| locked == false))
+    }
+
+    /// Waits up to `seconds` for a person to decide.
+    pub async fn poll_approval(&self, id: &str, seconds: u64) -> Result<Approval, Error> {
+        parse(self.client.get(&format!("/approvals/{}?wait={seconds}", segment(id))).await?)
+    }
+
+    pub async fn cancel_approval(&self, id: &str) -> Result<(), Error> {
+        match self.client.delete(&format!("/approvals/{}", segment(id))).await {
+            // A 409 means that a person decided first.
+            Err(error) if error.status() != Some(409) => Err(error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// No proxy sees the user's turns, so a pause in the whole session's calls stands for one.
+    async fn start_run_if_idle(&self) -> Result<(), Error> {
+        let mut last_hop = self.last_hop.lock().await;
+        if last_hop.is_none_or(|time| time.elapsed() >= self.idle_gap) && !self.was_busy_lately().await? {
+            self.in_session(
+                |id| async move { self.client.post(&format!("{}/runs", session_path(&id)), &json!({})).await },
+            )
+            .await?;
+        }
+        *last_hop = Some(Instant::now());
+        Ok(())
+    }
+
+    /// Asks the audit trail, since a loop may run through other proxies, or through this one before a restart.
+    async fn was_busy_lately(&self) -> Result<bool, Error> {
+        let since = jiff::Timestamp::now().checked_sub(self.idle_gap).unwrap_or(jiff::Timestamp::UNIX_EPOCH);
+        let events = self.client.audit(&[("session_id", &self.session.id()), ("since", &since.to_string())]).await?;
+        // Clients list resources on their own, which is no sign of a loop.
+        Ok(events.iter().any(|event| {
+            event.get("call_id").is_some_and(Value::is_string)
+                || event.get("type").is_some_and(|kind| kind == "inspect" || kind == "quarantine")
+        }))
+    }
+
+    async fn post_in_session(&self, path: &str, request: &Value) -> Result<(String, Value), Error> {
+        self.in_session(|id| async move {
+            self.client.post(path, &with_field(request.clone(), "session_id", Some(id.into()))).await
+        })
+        .await
+    }
+
+    /// Sends a request in the shared session, or in its successor if a person has started a fresh one.
+    async fn in_session<F: Future<Output = Result<Value, sluicegate_client::Error>>>(
+        &self,
+        send: impl Fn(String) -> F,
+    ) -> Result<(String, Value), Error> {
+        let mut id = self.session.id();
+        let mut reply = send(id.clone()).await;
+        if reply.as_ref().is_err_and(|error| error.status() == Some(404)) {
+            self.session.follow(&self.client).await?;
+            id = self.session.id();
+            reply = send(id.clone()).await;
+        }
+        Ok((id, reply?))
+    }
+}
+
+/// Reads part of a reply. The parser's own message could quote content.
+pub(crate) fn parse<T: DeserializeOwned>(reply: Value) -> Result<T, Error> {
+    serde_json::from_str(&reply.to_string()).map_err(|_| Error::Reply)
+}
+
+/// Adds a field to a request, if there is a value for it.
+pub(crate) fn with_field(mut request: Value, name: &str, value: Option<Value>) -> Value {
+    if let (Some(fields), Some(value)) = (request.as_object_mut(), value) {
+        fields.insert(name.into(), value);
+    }
+    request
+}
+
+fn items(contents: &[Value]) -> Value {
+    contents.iter().map(|content| json!({"content": content})).collect()
+}
+
+fn labelled(reply: Value, sent: usize) -> Result<Vec<Item>, Error> {
+    #[derive(Deserialize)]
+    struct Reply {
+        items: Vec<Item>,
+    }
+    Some(parse::<Reply>(reply)?.items).filter(|items| items.len() == sent).ok_or(Error::Reply)
+}

@@ -1,0 +1,267 @@
+//! The proxy as the client's server. A method that is not answered here is refused.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse, Implementation,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    PromptListChangedNotification, ReadResourceRequestMethod, ReadResourceRequestParams, ReadResourceResponse,
+    ResourceListChangedNotification, ServerCapabilities, ServerConfig, ServerNotification, SubscriptionFilter,
+    ToolListChangedNotification,
+};
+use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use sluicegate_client::Client;
+use tokio::sync::broadcast::{Receiver, error::RecvError};
+
+use crate::approval::Approvals;
+use crate::catalogue::{Catalogue, Definitions};
+use crate::content::{fit_revision, tool_error};
+use crate::gate::Gate;
+use crate::tools::{VariableTools, is_reserved};
+use crate::upstream::{Changed, Upstream, every_list};
+use crate::{Error, ServerName, Target};
+
+/// How often the service is asked whether a person has accepted what is withheld.
+const ACCEPTANCE_POLL: Duration = Duration::from_secs(3);
+
+pub struct Options {
+    pub server: ServerName,
+    /// The name of the session to share.
+    pub session: String,
+    /// The pause in calls after which a new run starts.
+    pub idle_gap: Duration,
+    /// How long one call waits for a person before the model is told to ask for them.
+    pub approval_wait: Duration,
+    /// Whether to offer `inspect_variable` and `quarantined_llm`.
+    pub variable_tools: bool,
+    /// Whether to offer the server's resources.
+    pub resources: bool,
+}
+
+/// Serves one client on the standard streams, until it leaves or `stop` completes. Then stops the server.
+pub async fn serve(
+    client: Client,
+    target: &Target,
+    options: Options,
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    let mut stop = std::pin::pin!(stop);
+    // The service comes first, so that no server is started unguarded.
+    let gate = Gate::open(client, options.server.clone(), &options.session, options.idle_gap).await?;
+    let (upstream, connection) = tokio::select! {
+        connected = Upstream::connect(target) => connected?,
+        () = &mut stop => return Ok(()),
+    };
+    let outcome = tokio::select! {
+        outcome = serve_client(gate, upstream, &options) => outcome,
+        () = stop => Ok(()),
+    };
+    let _ = connection.cancel().await;
+    outcome
+}
+
+async fn serve_client(gate: Gate, mut upstream: Upstream, options: &Options) -> Result<(), Error> {
+    upstream.capabilities.resources.take_if(|_| !options.resources);
+    let variable_tools =
+        if options.variable_tools { VariableTools::fetch(&gate.client).await? } else { VariableTools::default() };
+    let proxy = Arc::new(Proxy {
+        gate,
+        upstream,
+        variable_tools,
+        approvals: Approvals::new(options.approval_wait),
+        listed_uris: Mutex::default(),
+        catalogue: Mutex::default(),
+        vetting: tokio::sync::Mutex::default(),
+    });
+    proxy.refresh_catalogue().await?;
+    let running = match Arc::clone(&proxy).serve(rmcp::transport::stdio_pipes()).await {
+        Ok(running) => running,
+        Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+        Err(_) => return Err(Error::Handshake),
+    };
+    tokio::select! {
+        _ = running.waiting() => {}
+        () = proxy.watch_for_acceptance() => {}
+    }
+    Ok(())
+}
+
+pub(crate) struct Proxy {
+    pub gate: Gate,
+    pub upstream: Upstream,
+    pub approvals: Approvals,
+    pub variable_tools: VariableTools,
+    /// URIs that the server itself named, so that asking for one tells it nothing.
+    pub listed_uris: Mutex<HashSet<String>>,
+    catalogue: Mutex<Arc<Catalogue>>,
+    /// Held while a catalogue is made, so that an older one never replaces a newer.
+    vetting: tokio::sync::Mutex<()>,
+}
+
+impl Proxy {
+    pub fn catalogue(&self) -> Arc<Catalogue> {
+        Arc::clone(&self.catalogue.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub async fn refresh_catalogue(&self) -> Result<Arc<Catalogue>, Error> {
+        let _vetting = self.vetting.lock().await;
+        self.vet(Definitions::fetch(&self.upstream).await?).await
+    }
+
+    /// It names nothing that is withheld: a name is the server's text too.
+    pub fn withholding_notice(&self) -> String {
+        let server = &self.gate.server;
+        format!(
+            "The MCP server `{server}` has changed or added descriptions, and Sluicegate withholds them until a person \
+             accepts them. The user can review them with `sluicegate mcp pins --server {server}`."
+        )
+    }
+
+    async fn vet(&self, offered: Definitions) -> Result<Arc<Catalogue>, Error> {
+        let catalogue = Arc::new(Catalogue::vet(&self.gate, offered).await?);
+        let earlier = std::mem::replace(
+            &mut *self.catalogue.lock().unwrap_or_else(PoisonError::into_inner),
+            Arc::clone(&catalogue),
+        );
+        if catalogue.withheld.iter().any(|name| !earlier.withheld.contains(name)) {
+            tracing::warn!("{}", self.withholding_notice());
+        }
+        if earlier.withheld.iter().any(|name| !catalogue.withheld.contains(name)) {
+            for list in [Changed::Tools, Changed::Prompts, Changed::Resources] {
+                let _ = self.upstream.changes().send(list);
+            }
+        }
+        Ok(catalogue)
+    }
+
+    async fn watch_for_acceptance(&self) {
+        loop {
+            tokio::time::sleep(ACCEPTANCE_POLL).await;
+            let _vetting = self.vetting.lock().await;
+            let catalogue = self.catalogue();
+            if !catalogue.withheld.is_empty() {
+                // During an outage things stay withheld, and the next round asks again.
+                let _ = self.vet(catalogue.offered.clone()).await;
+            }
+        }
+    }
+
+    /// The next notice for the client of a list that it can ask for.
+    async fn next_change(&self, changes: &mut Receiver<Changed>) -> Option<ServerNotification> {
+        let offers = &self.upstream.capabilities;
+        loop {
+            return Some(match changes.recv().await {
+                Ok(Changed::Tools) => ToolListChangedNotification::default().into(),
+                Ok(Changed::Prompts) if offers.prompts.is_some() => PromptListChangedNotification::default().into(),
+                Ok(Changed::Resources) if offers.resources.is_some() => {
+                    ResourceListChangedNotification::default().into()
+                }
+                Ok(_) | Err(RecvError::Lagged(_)) => continue,
+                Err(RecvError::Closed) => return None,
+            });
+        }
+    }
+}
+
+type Caller = RequestContext<RoleServer>;
+/// Each list is sent whole, because a server's cursor is text of its own choosing.
+type Page = Option<PaginatedRequestParams>;
+
+impl ServerHandler for Proxy {
+    fn get_info(&self) -> ServerConfig {
+        let builder = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        let builder = builder.enable_prompts().enable_prompts_list_changed();
+        let mut capabilities = builder.enable_resources().enable_resources_list_changed().build();
+        capabilities.prompts.take_if(|_| self.upstream.capabilities.prompts.is_none());
+        capabilities.resources.take_if(|_| self.upstream.capabilities.resources.is_none());
+
+        let catalogue = self.catalogue();
+        let notice = (!catalogue.withheld.is_empty()).then(|| self.withholding_notice());
+        let paragraphs = [catalogue.pinned.instructions.clone(), self.variable_tools.instructions.clone(), notice];
+        let instructions = paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
+
+        let identity = Implementation::new(self.gate.server.as_str(), env!("CARGO_PKG_VERSION"));
+        let mut info = ServerConfig::new(capabilities).with_server_info(identity);
+        info.instructions = Some(instructions).filter(|text| !text.is_empty());
+        info
+    }
+
+    async fn list_tools(&self, _: Page, _: Caller) -> Result<ListToolsResult, ErrorData> {
+        let catalogue = self.refresh_catalogue().await?;
+        let theirs = catalogue.pinned.tools.iter().filter(|tool| !is_reserved(&tool.name));
+        Ok(ListToolsResult::with_all_items(theirs.chain(&self.variable_tools.tools).cloned().collect()))
+    }
+
+    async fn call_tool(&self, request: CallToolRequestParams, caller: Caller) -> Result<CallToolResponse, ErrorData> {
+        let mut response = self.call(request, &caller).await.unwrap_or_else(|error| {
+            tracing::warn!("{error}");
+            tool_error(format!("The call did not run: {error}.")).into()
+        });
+        if let CallToolResponse::Complete(result) = &mut response {
+            let revision = caller.protocol_version();
+            result.content.iter_mut().for_each(|block| fit_revision(block, revision.as_ref()));
+        }
+        Ok(response)
+    }
+
+    async fn list_prompts(&self, _: Page, _: Caller) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(self.refresh_catalogue().await?.pinned.prompts.clone()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        caller: Caller,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        let mut response = self.prompt(request, &caller).await?;
+        if let GetPromptResponse::Complete(result) = &mut response {
+            let revision = caller.protocol_version();
+            result.messages.iter_mut().for_each(|message| fit_revision(&mut message.content, revision.as_ref()));
+        }
+        Ok(response)
+    }
+
+    async fn list_resources(&self, _: Page, _: Caller) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(self.labelled_resources().await?))
+    }
+
+    async fn list_resource_templates(&self, _: Page, _: Caller) -> Result<ListResourceTemplatesResult, ErrorData> {
+        Ok(ListResourceTemplatesResult::with_all_items(self.refresh_catalogue().await?.pinned.templates.clone()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        caller: Caller,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        if self.upstream.capabilities.resources.is_none() {
+            return Err(ErrorData::method_not_found::<ReadResourceRequestMethod>());
+        }
+        self.read(request, &caller).await
+    }
+
+    /// A client that shook hands hears of changes unasked.
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let mut changes = self.upstream.changes().subscribe();
+        while let Some(notice) = self.next_change(&mut changes).await
+            && context.peer.send_notification(notice).await.is_ok()
+        {}
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(every_list())
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut changes = self.upstream.changes().subscribe();
+        let cancellation = &subscription.request_context().ct;
+        while let Some(Some(notice)) = cancellation.run_until_cancelled(self.next_change(&mut changes)).await {
+            // The sink refuses a notice that the client did not subscribe to.
+            let _ = subscription.sink().send(notice).await;
+        }
+        Ok(())
+    }
+}

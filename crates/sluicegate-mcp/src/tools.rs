@@ -1,0 +1,123 @@
+//! `tools/call`: check, run with the expanded arguments, label.
+
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, Tool};
+use rmcp::service::RequestContext;
+use rmcp::{RoleServer, ServiceError};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use sluicegate_client::Client;
+
+use crate::Error;
+use crate::approval::Outcome;
+use crate::content::{as_text, error_text, ifc, labelled_result, result_contents, revealed_block, tool_error};
+use crate::gate::{Verdict, parse, with_field};
+use crate::proxy::Proxy;
+
+const INSPECT: &str = "inspect_variable";
+const QUARANTINE: &str = "quarantined_llm";
+
+/// The tools that the service itself answers, and the text that teaches a model to use them.
+#[derive(Default)]
+pub(crate) struct VariableTools {
+    pub tools: Vec<Tool>,
+    pub instructions: Option<String>,
+}
+
+impl VariableTools {
+    pub async fn fetch(client: &Client) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Reply {
+            tools: Vec<Described>,
+            instructions: String,
+        }
+        #[derive(Deserialize)]
+        struct Described {
+            name: String,
+            description: String,
+            parameters: JsonObject,
+        }
+        let reply: Reply = parse(client.get("/tools").await?)?;
+        let tools = reply.tools.into_iter().filter(|tool| is_reserved(&tool.name));
+        Ok(Self {
+            tools: tools.map(|tool| Tool::new(tool.name, tool.description, tool.parameters)).collect(),
+            instructions: Some(reply.instructions),
+        })
+    }
+}
+
+/// No server's tool goes by these names: the model would hand it what it meant for the service.
+pub(crate) fn is_reserved(name: &str) -> bool {
+    [INSPECT, QUARANTINE].contains(&name)
+}
+
+impl Proxy {
+    pub(crate) async fn call(
+        &self,
+        request: CallToolRequestParams,
+        caller: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, Error> {
+        let arguments = request.arguments.unwrap_or_default();
+        if is_reserved(&request.name) {
+            return Ok(self.call_variable_tool(&request.name, arguments).await?.into());
+        }
+        let mut catalogue = self.catalogue();
+        if catalogue.tool(&request.name).is_none() {
+            catalogue = self.refresh_catalogue().await?;
+        }
+        let Some(tool) = catalogue.tool(&request.name) else {
+            let withheld = catalogue.withholds_tool(&request.name);
+            let refusal = if withheld { self.withholding_notice() } else { "This server has no such tool.".into() };
+            return Ok(tool_error(refusal).into());
+        };
+        let check = json!({"tool": self.gate.server.qualify(&tool.name), "arguments": arguments});
+        let check = with_field(check, "annotations", tool.annotations.as_ref().map(|hints| json!(hints)));
+        Ok(match self.approvals.check(&self.gate, check, request.input_responses.as_ref(), caller).await? {
+            Outcome::Refused(message) => tool_error(message).into(),
+            Outcome::Ask(question) => CallToolResponse::InputRequired(question),
+            Outcome::Allowed(call) => match self.run(tool, &call, caller).await {
+                Ok(result) => result.into(),
+                Err(error) => {
+                    self.gate.close(&call, true).await;
+                    tracing::warn!("{error}");
+                    tool_error(format!("The tool may have run, but there is no result to show: {error}.")).into()
+                }
+            },
+        })
+    }
+
+    async fn run(
+        &self,
+        tool: &Tool,
+        call: &Verdict,
+        caller: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResult, Error> {
+        // A new request, so that only what was checked reaches the server: not the client's `_meta`, for one.
+        let arguments = call.arguments.clone().ok_or(Error::Reply)?;
+        let request = CallToolRequestParams::new(tool.name.clone()).with_arguments(arguments);
+        let result = match self.upstream.call_tool(request, caller).await {
+            Err(ServiceError::McpError(error)) => tool_error(error_text(&error)),
+            other => other?,
+        };
+        let failed = result.is_error == Some(true);
+        let items = self.gate.label_result(call, &result_contents(&result), failed, ifc(result.meta.as_ref())).await?;
+        Ok(labelled_result(&result, &items))
+    }
+
+    async fn call_variable_tool(&self, name: &str, arguments: JsonObject) -> Result<CallToolResult, Error> {
+        if !self.variable_tools.tools.iter().any(|tool| tool.name == name) {
+            return Ok(tool_error("This server has no such tool."));
+        }
+        // The gate sets `session_id` last, so the model cannot name another session.
+        let path = if name == INSPECT { "/inspect" } else { "/quarantine" };
+        let verdict = self.gate.decide(path, Value::Object(arguments)).await?;
+        Ok(if !verdict.allows() {
+            tool_error(verdict.refusal())
+        } else if name == INSPECT {
+            CallToolResult::success(vec![revealed_block(&verdict.content)])
+        } else {
+            CallToolResult::success(
+                verdict.items.iter().map(|item| ContentBlock::text(as_text(&item.content))).collect(),
+            )
+        })
+    }
+}

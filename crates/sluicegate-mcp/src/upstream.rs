@@ -1,0 +1,264 @@
+//! The proxy as the server's client.
+//!
+//! It declares no capability, so sampling, elicitation and roots are refused. Of the server's notifications it keeps
+//! the fact that a list changed and the numbers of a progress report; all text is dropped.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, ClientResult, Implementation,
+    ProgressNotificationParam, ProgressToken, ProtocolVersion, ServerCapabilities, ServerNotification, ServerRequest,
+    ServerResult, SubscriptionFilter,
+};
+use rmcp::service::{
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
+    PeerRequestOptions, RequestContext, RunningService,
+};
+use rmcp::{ErrorData, Peer, RoleClient, RoleServer, Service, ServiceError};
+use sluicegate_client::terminal_safe;
+use tokio::sync::{broadcast, watch};
+
+use crate::target::{dial, spawn};
+use crate::{Error, Target};
+
+/// How often a server may answer "ask again" to one call, and the pause before each retry.
+const MOST_ROUNDS: usize = 100;
+const ROUND_PAUSE: Duration = Duration::from_millis(100);
+
+/// A list that the client should fetch again.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Changed {
+    Tools,
+    Prompts,
+    Resources,
+}
+
+/// Work done, and the total if known.
+type Progress = (f64, Option<f64>);
+
+/// The connection itself, which whoever opened it must close.
+pub(crate) type Connection = RunningService<RoleClient, Listener>;
+
+/// A handle for making requests of the server.
+pub(crate) struct Upstream {
+    pub peer: Peer<RoleClient>,
+    pub capabilities: ServerCapabilities,
+    pub instructions: Option<String>,
+    listener: Listener,
+}
+
+impl Upstream {
+    pub async fn connect(target: &Target) -> Result<(Self, Connection), Error> {
+        let listener = Listener { changes: broadcast::channel(16).0, progress: Arc::default() };
+        let newest_first = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::LATEST],
+            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+        };
+        let connection = open(target, &listener, newest_first).await?.map_err(connect_error)?;
+        // A cached read would be labelled with no request behind it, and a cached list would hide a change.
+        connection.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        let info = connection.peer_info().ok_or(Error::Server("did not describe itself"))?;
+        if !info.protocol_version.has_initialize() {
+            tokio::spawn(subscribe(connection.peer().clone(), info.capabilities.clone(), listener.clone()));
+        }
+        let upstream = Self {
+            peer: connection.peer().clone(),
+            capabilities: info.capabilities.clone(),
+            instructions: info.instructions.clone(),
+            listener,
+        };
+        Ok((upstream, connection))
+    }
+
+    pub fn changes(&self) -> &broadcast::Sender<Changed> {
+        &self.listener.changes
+    }
+
+    /// Runs a tool for `caller`, who gets its progress and can cancel it.
+    pub async fn call_tool(
+        &self,
+        mut params: CallToolRequestParams,
+        caller: &RequestContext<RoleServer>,
+    ) -> Result<CallToolResult, ServiceError> {
+        for _ in 0..MOST_ROUNDS {
+            match self.call_once(params.clone(), caller).await? {
+                ServerResult::CallToolResult(result) => return Ok(result),
+                ServerResult::EmptyResult(_) | ServerResult::TaskAckResult(_) => return Ok(CallToolResult::default()),
+                ServerResult::InputRequiredResult(again) if again.input_requests.iter().all(|asks| asks.is_empty()) => {
+                    params.request_state = again.request_state;
+                    tokio::time::sleep(ROUND_PAUSE).await;
+                }
+                _ => return Err(ServiceError::UnexpectedResponse),
+            }
+        }
+        Err(ServiceError::InputRequiredRoundsExceeded { max_rounds: MOST_ROUNDS })
+    }
+
+    async fn call_once(
+        &self,
+        params: CallToolRequestParams,
+        caller: &RequestContext<RoleServer>,
+    ) -> Result<ServerResult, ServiceError> {
+        let request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
+        let mut handle = self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+        let token = handle.progress_token.clone();
+        let (report, mut reports) = watch::channel((0.0, None));
+        self.listener.progress().insert(token.clone(), report);
+        let outcome = loop {
+            tokio::select! {
+                biased;
+                () = caller.ct.cancelled() => {
+                    let _ = handle.cancel(None).await;
+                    break Err(ServiceError::Cancelled { reason: None });
+                }
+                Ok(()) = reports.changed() => {
+                    let (done, total) = *reports.borrow_and_update();
+                    report_progress(caller, done, total, None).await;
+                }
+                reply = &mut handle.rx => break reply.unwrap_or(Err(ServiceError::TransportClosed)),
+            }
+        };
+        self.listener.progress().remove(&token);
+        outcome
+    }
+}
+
+/// Tells the client how its request is going, if it asked to be told.
+pub(crate) async fn report_progress(
+    caller: &RequestContext<RoleServer>,
+    done: f64,
+    total: Option<f64>,
+    message: Option<&str>,
+) {
+    if let Some(token) = caller.meta.get_progress_token() {
+        let mut report = ProgressNotificationParam::new(token, done);
+        report.total = total;
+        report.message = message.map(str::to_owned);
+        // A client that has gone is noticed where its request ends.
+        let _ = caller.peer.notify_progress(report).await;
+    }
+}
+
+/// Names a failure in our own words: the SDK's may quote the server, as with the body of an HTTP error.
+impl From<ServiceError> for Error {
+    fn from(failure: ServiceError) -> Self {
+        Self::Server(match failure {
+            ServiceError::Cancelled { .. } => return Self::Cancelled,
+            ServiceError::McpError(_) => "answered with an error",
+            ServiceError::TransportClosed => "closed the connection; restart the MCP client if this goes on",
+            ServiceError::TransportSend(_) => "cannot be reached, or refused the request",
+            ServiceError::ResponseTooLarge { .. } => "sent a message over the limit of 16 MiB",
+            ServiceError::ListPaginationExceeded { .. } => "sent a list with too many pages",
+            _ => "sent an answer that the proxy does not pass on, such as a request for sampling or user input",
+        })
+    }
+}
+
+async fn open(
+    target: &Target,
+    listener: &Listener,
+    lifecycle: ClientLifecycleMode,
+) -> Result<Result<Connection, ClientInitializeError>, Error> {
+    let listener = listener.clone();
+    Ok(match target {
+        Target::Command { program, arguments } => {
+            listener.serve_with_lifecycle(spawn(program, arguments)?, lifecycle).await
+        }
+        Target::Http { url, headers } => listener.serve_with_lifecycle(dial(url, headers)?, lifecycle).await,
+    })
+}
+
+fn connect_error(error: ClientInitializeError) -> Error {
+    Error::Connect(match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => return connect_error(*fallback),
+        _ if error.is_authorization_required() => "it wants credentials; see --header-from-env".to_owned(),
+        ClientInitializeError::ConnectionClosed(_) => "it closed the connection before it answered".to_owned(),
+        // The outer errors hold the URL, which may hold a key.
+        ClientInitializeError::TransportError { error, .. } => {
+            let outermost: &dyn std::error::Error = &*error.error;
+            let causes = std::iter::successors(Some(outermost), |error| error.source());
+            terminal_safe(&causes.last().map(ToString::to_string).unwrap_or_default())
+        }
+        other => terminal_safe(&other.to_string()),
+    })
+}
+
+/// From revision 2026-07-28 on, a server reports changes only to a client that has subscribed.
+async fn subscribe(peer: Peer<RoleClient>, capabilities: ServerCapabilities, listener: Listener) {
+    let wanted = every_list().supported_by(&capabilities);
+    if wanted != SubscriptionFilter::new()
+        && let Ok(mut subscription) = peer.listen(wanted).await
+    {
+        while let Ok(Some(notification)) = subscription.next().await {
+            listener.hear(notification);
+        }
+    }
+}
+
+pub(crate) fn every_list() -> SubscriptionFilter {
+    SubscriptionFilter::builder().tools_list_changed().prompts_list_changed().resources_list_changed().build()
+}
+
+/// Takes whatever the server sends unasked.
+#[derive(Clone)]
+pub(crate) struct Listener {
+    changes: broadcast::Sender<Changed>,
+    progress: Arc<Mutex<HashMap<ProgressToken, watch::Sender<Progress>>>>,
+}
+
+impl Listener {
+    fn progress(&self) -> MutexGuard<'_, HashMap<ProgressToken, watch::Sender<Progress>>> {
+        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn hear(&self, notification: ServerNotification) {
+        let changed = match notification {
+            ServerNotification::ToolListChangedNotification(_) => Changed::Tools,
+            ServerNotification::PromptListChangedNotification(_) => Changed::Prompts,
+            ServerNotification::ResourceListChangedNotification(_) => Changed::Resources,
+            ServerNotification::ProgressNotification(report) => {
+                if let Some(call) = self.progress().get(&report.params.progress_token) {
+                    call.send_replace((report.params.progress, report.params.total));
+                }
+                return;
+            }
+            _ => return,
+        };
+        // This fails only while no client listens.
+        let _ = self.changes.send(changed);
+    }
+}
+
+impl Service<RoleClient> for Listener {
+    async fn handle_request(
+        &self,
+        request: ServerRequest,
+        _: RequestContext<RoleClient>,
+    ) -> Result<ClientResult, ErrorData> {
+        match request {
+            ServerRequest::PingRequest(_) => Ok(ClientResult::empty(())),
+            _ => Err(ErrorData::new(
+                rmcp::model::ErrorCode::METHOD_NOT_FOUND,
+                "Sluicegate passes no request from a server to the client",
+                None,
+            )),
+        }
+    }
+
+    async fn handle_notification(
+        &self,
+        notification: ServerNotification,
+        _: NotificationContext<RoleClient>,
+    ) -> Result<(), ErrorData> {
+        self.hear(notification);
+        Ok(())
+    }
+
+    fn get_info(&self) -> ClientConfig {
+        let mut info = ClientConfig::default();
+        info.client_info = Implementation::new("sluicegate", env!("CARGO_PKG_VERSION"));
+        info
+    }
+}
