@@ -1,0 +1,145 @@
+//! The JSON Schema of a quarantine answer. A model writes it, perhaps under an attacker's influence.
+
+use jsonschema::{PatternOptions, Validator};
+use serde_json::{Map, Value, json};
+
+/// Bounds on a schema with its references written out, which keep validation linear in the answer.
+const MAX_NODES: usize = 10_000;
+const MAX_DEPTH: usize = 48;
+
+/// The one property of the object that stands in for an answer of another type.
+const WRAPPER_KEY: &str = "value";
+
+pub struct Schema {
+    validator: Validator,
+    for_provider: Value,
+    is_wrapped: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SchemaError {
+    #[error("it is not a valid JSON Schema, or a pattern in it needs look-around or back-references")]
+    Invalid,
+    #[error("a reference must be a JSON pointer into the schema itself, such as #/$defs/item")]
+    ForeignReference,
+    #[error("it is recursive, over {MAX_DEPTH} levels deep, or has over {MAX_NODES} values")]
+    TooComplex,
+}
+
+impl Schema {
+    pub fn compile(schema: &Value) -> Result<Self, SchemaError> {
+        measure(schema, schema, 0, &mut 0)?;
+        let options = jsonschema::options().offline().with_pattern_options(PatternOptions::regex());
+        let validator = options.should_validate_formats(true).build(schema).map_err(|_| SchemaError::Invalid)?;
+        let is_wrapped = schema.get("type").is_none_or(|kind| kind != "object");
+        Ok(Self { validator, for_provider: if is_wrapped { wrap(schema) } else { schema.clone() }, is_wrapped })
+    }
+
+    /// Providers want an object at a schema's root.
+    pub(super) fn for_provider(&self) -> &Value {
+        &self.for_provider
+    }
+
+    /// The value that a model's text holds, if it fits.
+    pub(super) fn read(&self, text: &str) -> Option<Value> {
+        // An endpoint that ignores `response_format` leaves the model free to fence its answer, or not to wrap it.
+        let text = text.trim();
+        let fenced = text.strip_prefix("```").and_then(|text| text.strip_suffix("```"));
+        let text = fenced.map_or(text, |inner| inner.trim_start_matches("json"));
+        let answer = sluicegate_engine::json::parse(text.as_bytes()).ok().filter(numbers_are_finite)?;
+        let unwrapped = answer.get(WRAPPER_KEY).filter(|_| self.is_wrapped);
+        unwrapped.into_iter().chain([&answer]).find(|value| self.validator.is_valid(value)).cloned()
+    }
+}
+
+fn wrap(schema: &Value) -> Value {
+    let mut inner = schema.clone();
+    // References start at the root, so what they name moves up to the new one.
+    let root_keys = ["$schema", "$defs", "definitions"].into_iter();
+    let mut wrapper: Map<_, _> = root_keys.filter_map(|key| inner.as_object_mut()?.shift_remove_entry(key)).collect();
+    wrapper.insert("type".into(), "object".into());
+    wrapper.insert("properties".into(), json!({WRAPPER_KEY: inner}));
+    wrapper.insert("required".into(), json!([WRAPPER_KEY]));
+    wrapper.insert("additionalProperties".into(), false.into());
+    wrapper.into()
+}
+
+/// Counts the values under `node` as a validator meets them: a referenced one at each reference.
+fn measure(root: &Value, node: &Value, depth: usize, count: &mut usize) -> Result<(), SchemaError> {
+    *count += 1;
+    if depth > MAX_DEPTH || *count > MAX_NODES {
+        return Err(SchemaError::TooComplex);
+    }
+    match node {
+        Value::Array(items) => items.iter().try_for_each(|item| measure(root, item, depth + 1, count)),
+        Value::Object(entries) => entries.iter().try_for_each(|(key, value)| {
+            let next = match (key.as_str(), value.as_str()) {
+                ("$ref", Some(reference)) => (reference.strip_prefix('#').filter(|pointer| !pointer.contains('%')))
+                    .and_then(|pointer| root.pointer(pointer))
+                    .ok_or(SchemaError::ForeignReference)?,
+                // Each of these makes a reference lead elsewhere than it says.
+                ("$dynamicRef" | "$recursiveRef", Some(_)) => return Err(SchemaError::ForeignReference),
+                ("$id", Some(_)) if depth > 0 => return Err(SchemaError::ForeignReference),
+                ("id", Some(_)) if depth > 0 && is_draft_4(root) => return Err(SchemaError::ForeignReference),
+                _ => value,
+            };
+            measure(root, next, depth + 1, count)
+        }),
+        scalar => numbers_are_finite(scalar).then_some(()).ok_or(SchemaError::Invalid),
+    }
+}
+
+fn is_draft_4(schema: &Value) -> bool {
+    schema.get("$schema").and_then(Value::as_str).is_some_and(|draft| draft.contains("draft-04"))
+}
+
+/// The validator compares numbers as `f64`, which cannot hold `1e999`.
+fn numbers_are_finite(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.as_f64().is_some(),
+        Value::Array(items) => items.iter().all(numbers_are_finite),
+        Value::Object(entries) => entries.values().all(numbers_are_finite),
+        _ => true,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(schema: Value, text: &str) -> Option<Value> {
+        Schema::compile(&schema).unwrap().read(text)
+    }
+
+    #[test]
+    fn an_answer_of_any_type_is_unwrapped_and_validated() {
+        let kind = json!({"$defs": {"kind": {"enum": ["bug", "idea"]}}, "$ref": "#/$defs/kind"});
+        assert_eq!(read(kind.clone(), r#"{"value": "bug"}"#), Some(json!("bug")));
+        assert_eq!(read(kind.clone(), "```json\n\"idea\"\n```"), Some(json!("idea")));
+        assert_eq!(read(kind.clone(), r#"{"value": "other"}"#), None);
+        assert_eq!(read(kind.clone(), "It is a bug."), None);
+        assert_eq!(read(json!({"type": "object"}), r#"{"value": {}}"#), Some(json!({"value": {}})));
+        assert_eq!(read(json!({"type": "number", "maximum": 5}), "1e999"), None);
+
+        let sent = Schema::compile(Schema::compile(&kind).unwrap().for_provider()).unwrap();
+        assert_eq!(sent.read(r#"{"value": "bug"}"#), Some(json!({"value": "bug"})));
+    }
+
+    #[test]
+    fn a_schema_that_fetches_or_never_ends_is_refused() {
+        let doubling = (0..20).map(|level| {
+            let next = json!({"$ref": format!("#/$defs/{}", level + 1)});
+            (level.to_string(), if level == 19 { json!(true) } else { json!({"allOf": [next, next]}) })
+        });
+        for (schema, error) in [
+            (json!({"$ref": "https://example.com/schema.json"}), SchemaError::ForeignReference),
+            (json!({"$ref": "#"}), SchemaError::TooComplex),
+            (json!({"$defs": doubling.collect::<Map<_, _>>()}), SchemaError::TooComplex),
+            (json!({"type": "text"}), SchemaError::Invalid),
+            (json!({"pattern": "(a+)+(?=b)"}), SchemaError::Invalid),
+            (json!("string"), SchemaError::Invalid),
+        ] {
+            assert_eq!(Schema::compile(&schema).err(), Some(error), "{schema}");
+        }
+    }
+}
