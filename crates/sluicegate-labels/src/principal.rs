@@ -1,0 +1,24 @@
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use utoipa::ToSchema;
+
+/// An owner of `user_identity` data.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Principal {
+    #[serde(deserialize_with = "non_blank")]
+    #[schema(min_length = 1, example = "acme")]
+    pub tenant_id: String,
+    #[serde(deserialize_with = "non_blank")]
+    #[schema(min_length = 1, example = "u-1")]
+    pub user_id: String,
+}
+
+pub type Principals = BTreeSet<Principal>;
+
+fn non_blank<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    if text.trim().is_empty() { Err(de::Error::custom("must not be empty")) } else { Ok(text) }
+}
