@@ -1,0 +1,69 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sluicegate_labels::{Label, Principal, Principals};
+use utoipa::ToSchema;
+
+use crate::ids::{CallId, Name, SessionId, ToolName};
+use crate::json;
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"id": "s1", "capabilities": ["cap-egress"]})))]
+pub struct SessionRequest {
+    /// Generated if absent.
+    pub id: Option<SessionId>,
+    pub capabilities: Option<BTreeSet<Name>>,
+    /// The people for whom the session acts. A child has its parent's unless it names fewer.
+    #[schema(value_type = Option<Vec<Principal>>)]
+    pub principals: Option<Principals>,
+    /// Makes a child, which starts with this session's context and spends its budgets.
+    pub parent: Option<SessionId>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct SessionReply {
+    pub id: SessionId,
+    pub context: Label,
+    pub capabilities: BTreeSet<Name>,
+    #[schema(value_type = Vec<Principal>)]
+    pub principals: Principals,
+    /// Used in the present run.
+    pub hops: u64,
+    pub locked: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<SessionId>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct OpenCalls {
+    /// The latest calls that were allowed and not yet labelled.
+    pub open_calls: Vec<OpenCall>,
+    /// How many more there are.
+    pub older_open_calls: u64,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct OpenCall {
+    pub call_id: CallId,
+    pub tool: ToolName,
+    pub seq: u64,
+    pub label: Label,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct UnlockRequest {
+    #[schema(max_length = 4096)]
+    pub reason: Option<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"content": "The build fails on arm64."})))]
+pub struct ReturnRequest {
+    #[serde(deserialize_with = "json::exact")]
+    pub content: Value,
+    pub hide: Option<bool>,
+}

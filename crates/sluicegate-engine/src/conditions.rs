@@ -1,0 +1,120 @@
+//! What a call's expanded arguments say: whom it addresses, and whether it may run although untrusted.
+
+use std::collections::BTreeMap;
+
+use rust_decimal::Decimal;
+use serde_json::Value;
+use sluicegate_labels::Reader;
+
+use crate::json;
+use crate::paths::{is_absent, one_or_many};
+use crate::policy::{Argument, Condition, Origins, Policy, Tool};
+use crate::step::{Halt, Live, Step};
+use crate::values::{self, Location, Typed, ValueType};
+
+/// Each is compared with every kept user turn, so more than this fail their condition.
+const MAX_VALUES: usize = 256;
+
+/// The amount drawn from each budget.
+pub(crate) type Spending = BTreeMap<String, Decimal>;
+
+/// The declared arguments that are set. `None` if one that is not optional is missing, or an undeclared one is
+/// set: that could be a further recipient, or change what the others mean.
+fn declared<'t, 'v>(tool: &'t Tool, arguments: &'v Value) -> Option<Vec<(&'t Argument, &'v Value)>> {
+    let mut pairs = Vec::new();
+    let whole = tool.arguments.as_ref()?.pair(arguments, &mut pairs);
+    let complete = pairs.iter().all(|(argument, value)| argument.optional || !is_absent(value));
+    pairs.retain(|(_, value)| !is_absent(value));
+    (whole && complete).then_some(pairs)
+}
+
+pub(crate) fn recipients(policy: &Policy, tool: &Tool, arguments: &Value) -> Option<Vec<Reader>> {
+    let mut recipients = Vec::new();
+    for (argument, value) in declared(tool, arguments)?.into_iter().filter(|(argument, _)| argument.recipient) {
+        for item in one_or_many(value) {
+            match argument.value_type.read(item)? {
+                Typed::Text(name) if argument.value_type == ValueType::Group => {
+                    recipients.extend(policy.groups.get(&name)?.iter().cloned());
+                }
+                Typed::Text(name) => recipients.push(values::person(&name)?),
+                Typed::Address(address) => recipients.push(address),
+                Typed::Url(url) => recipients.push(url.host.into()),
+                Typed::Number(_) | Typed::Boolean(_) => return None,
+            }
+        }
+    }
+    Some(recipients)
+}
+
+impl Step<'_> {
+    /// What the call would spend, if every argument satisfies its `when_untrusted`.
+    pub(crate) fn vouch(&self, tool: &Tool, arguments: &Value) -> Result<Option<Spending>, Halt> {
+        let Some(pairs) = declared(tool, arguments) else { return Ok(None) };
+        let turns = self.recall(self.root().session.turns.iter().copied())?;
+        let mut voucher = Voucher {
+            policy: self.env.policy,
+            root: self.root(),
+            turns: turns.iter().filter_map(|(_, turn)| turn.content.as_str()).collect(),
+            tested: 0,
+            spending: Spending::new(),
+        };
+        let holds = pairs.into_iter().all(|(argument, value)| {
+            argument.when_untrusted.as_ref().is_some_and(|condition| voucher.holds(argument, condition, value))
+        });
+        Ok((holds && voucher.is_within_budgets()).then_some(voucher.spending))
+    }
+}
+
+struct Voucher<'a> {
+    policy: &'a Policy,
+    root: &'a Live,
+    turns: Vec<&'a str>,
+    tested: usize,
+    spending: Spending,
+}
+
+impl Voucher<'_> {
+    fn holds(&mut self, argument: &Argument, condition: &Condition, value: &Value) -> bool {
+        match &condition.origins {
+            Some(origins) if condition.on_links => !json::any_text(value, &mut |text| self.has_new_link(text, origins)),
+            None if condition.budget.is_none() && argument.value_type == ValueType::Exact => true,
+            origins => one_or_many(value).iter().all(|item| {
+                argument.value_type.read(item).is_some_and(|item| {
+                    origins.as_ref().is_none_or(|origins| self.comes_from(&item, origins))
+                        && condition.budget.as_ref().is_none_or(|budget| self.spend(budget, &item))
+                })
+            }),
+        }
+    }
+
+    fn has_new_link(&mut self, text: &str, origins: &Origins) -> bool {
+        let mut is_known =
+            |url: Location| self.policy.allows_link_host(&url.host) || self.comes_from(&Typed::Url(url), origins);
+        !sluicegate_filters::find_links(text).into_iter().all(|link| Location::parse(link).is_some_and(&mut is_known))
+    }
+
+    fn comes_from(&mut self, value: &Typed, origins: &Origins) -> bool {
+        self.tested += 1;
+        let is_remembered =
+            |set: &String| self.root.session.usage.remembers(set, self.root.digest_text(&value.canonical()));
+        self.tested <= MAX_VALUES
+            && (origins.one_of.iter().any(|pattern| pattern.matches(value))
+                || origins.sets.iter().any(is_remembered)
+                || (origins.user_turn && self.turns.iter().any(|turn| value.is_named_in(turn))))
+    }
+
+    /// A negative amount would refill the budget.
+    fn spend(&mut self, budget: &str, value: &Typed) -> bool {
+        let Typed::Number(amount) = value else { return false };
+        let total = self.spending.entry(budget.to_owned()).or_default();
+        let sum = total.checked_add(*amount).filter(|_| *amount >= Decimal::ZERO);
+        sum.map(|sum| *total = sum).is_some()
+    }
+
+    fn is_within_budgets(&self) -> bool {
+        self.spending.iter().all(|(budget, amount)| {
+            let spent = self.root.session.usage.spent.get(budget).copied().unwrap_or_default();
+            self.policy.budgets.get(budget).is_some_and(|limit| *amount <= *limit - spent)
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! What a policy's paths say about a structured result: which fields may be shown, and who may read it.
+
+use serde_json::{Map, Value};
+use sluicegate_labels::Readers;
+
+use crate::paths::{PathTree, one_or_many};
+use crate::policy::{FieldTrust, ReaderField};
+use crate::values;
+
+/// The key under which an object's unnamed entries are hidden together, since a stranger may write their keys too.
+const OTHER_KEY: &str = "_other";
+/// A result that needs more references than this is hidden whole.
+const MAX_REFERENCES: usize = 2000;
+
+/// Splits a result into the fields that the model may see, and references to the rest.
+#[derive(Clone, Copy)]
+pub(crate) struct Splitter<'a> {
+    pub(crate) fields: &'a PathTree<FieldTrust>,
+    /// If not, a `trusted` field may echo an attacker's text.
+    pub(crate) trusted_arguments: bool,
+}
+
+impl Splitter<'_> {
+    /// Whether the result has the declared shape at its top, and not too much to hide.
+    pub(crate) fn applies_to(&self, result: &Value) -> bool {
+        self.opens(self.fields, result) && self.references(self.fields, result) <= MAX_REFERENCES
+    }
+
+    pub(crate) fn split(&self, result: Value, hide: &mut impl FnMut(Value) -> Value) -> Value {
+        self.split_at(self.fields, result, hide)
+    }
+
+    fn opens(&self, tree: &PathTree<FieldTrust>, value: &Value) -> bool {
+        match (tree, value) {
+            (PathTree::List(_), Value::Array(_)) | (PathTree::Object(_), Value::Object(_)) => true,
+            (PathTree::Leaf(trust), Value::Null | Value::Bool(_) | Value::Number(_) | Value::String(_)) => {
+                *trust == FieldTrust::Generated || (*trust == FieldTrust::Trusted && self.trusted_arguments)
+            }
+            _ => false,
+        }
+    }
+
+    fn references(&self, tree: &PathTree<FieldTrust>, value: &Value) -> usize {
+        match (tree, value) {
+            (PathTree::List(inner), Value::Array(items)) => items.iter().map(|item| self.references(inner, item)).sum(),
+            (PathTree::Object(branches), Value::Object(entries)) => {
+                let named =
+                    branches.iter().filter_map(|(key, branch)| Some(self.references(branch, entries.get(key)?)));
+                named.sum::<usize>() + usize::from(entries.keys().any(|key| !branches.contains_key(key)))
+            }
+            _ => usize::from(!self.opens(tree, value)),
+        }
+    }
+
+    fn split_at(&self, tree: &PathTree<FieldTrust>, value: Value, hide: &mut impl FnMut(Value) -> Value) -> Value {
+        match (tree, value) {
+            (PathTree::List(inner), Value::Array(items)) => {
+                items.into_iter().map(|item| self.split_at(inner, item, hide)).collect()
+            }
+            (PathTree::Object(branches), Value::Object(mut entries)) => {
+                // In the policy's order, which no stranger chose.
+                let mut shown = Map::new();
+                for (key, branch) in branches {
+                    if let Some(value) = entries.shift_remove(key) {
+                        shown.insert(key.clone(), self.split_at(branch, value, hide));
+                    }
+                }
+                if !entries.is_empty() {
+                    shown.insert(OTHER_KEY.to_owned(), hide(entries.into()));
+                }
+                shown.into()
+            }
+            (_, value) if self.opens(tree, &value) => value,
+            (_, value) => hide(value),
+        }
+    }
+}
+
+/// Who may read a result: for one record, everyone its fields name; for a list, those who may read every record.
+pub(crate) fn readers(tree: &PathTree<ReaderField>, value: &Value) -> Readers {
+    match (tree, value) {
+        (PathTree::Leaf(ReaderField::Keys), Value::Object(entries)) => {
+            entries.keys().filter_map(|name| values::person(name)).collect()
+        }
+        (PathTree::Leaf(ReaderField::Values), _) => {
+            one_or_many(value).iter().filter_map(Value::as_str).filter_map(values::person).collect()
+        }
+        (PathTree::List(inner), Value::Array(_)) if matches!(**inner, PathTree::Leaf(ReaderField::Values)) => {
+            readers(inner, value)
+        }
+        (PathTree::List(inner), Value::Array(records)) => {
+            records.iter().map(|record| readers(inner, record)).reduce(|a, b| a.intersection(&b)).unwrap_or_default()
+        }
+        (PathTree::Object(branches), Value::Object(entries)) => (branches.iter())
+            .filter_map(|(key, branch)| Some(readers(branch, entries.get(key)?)))
+            .fold(Readers::NOBODY, |all, more| all.union(&more)),
+        _ => Readers::NOBODY,
+    }
+}

@@ -1,0 +1,208 @@
+//! Lets content in: seals it, decides what the model sees of it, and raises the context by that.
+
+mod source;
+
+use serde_json::Value;
+use sluicegate_labels::Label;
+
+pub(crate) use source::{ItemLabel, Origin, Source};
+
+use crate::api::Admitted;
+use crate::event::{Body, Charge, Fate, Labelled, LabelledItem};
+use crate::fields::Splitter;
+use crate::json;
+use crate::policy::FieldTrust;
+use crate::seal::Sealing;
+use crate::state::Usage;
+use crate::step::Step;
+use crate::trace::{Cause, Via};
+use crate::values::ValueType;
+use crate::variable::{Kind, Meta};
+
+/// A longer user turn is a pasted document rather than an instruction, and vouches for nothing.
+const MAX_TURN_BYTES: usize = 64 << 10;
+
+/// Items from one source. It becomes one `label` event.
+pub(crate) struct Delivery<'a> {
+    source: Source<'a>,
+    items: Vec<Incoming>,
+    hide: Option<bool>,
+    /// Whether trusted items are kept as what the user said.
+    pub(crate) is_turn: bool,
+    /// Whether the items are references, which tell the model nothing.
+    pub(crate) is_inert: bool,
+    pub(crate) charge: Charge,
+}
+
+struct Incoming {
+    content: Value,
+    label: ItemLabel,
+    is_dropped: bool,
+    has_secret_shapes: bool,
+}
+
+impl<'a> Delivery<'a> {
+    pub(crate) fn new(
+        source: Source<'a>,
+        items: impl IntoIterator<Item = (Value, ItemLabel)>,
+        hide: Option<bool>,
+    ) -> Self {
+        let incoming = |(content, label)| Incoming { content, label, is_dropped: false, has_secret_shapes: false };
+        let items = items.into_iter().map(incoming).collect();
+        Self { source, items, hide, is_turn: false, is_inert: false, charge: Charge::default() }
+    }
+
+    /// One value that the service itself labelled.
+    pub(crate) fn single(via: Via, content: Value, label: Label, hide: Option<bool>) -> Self {
+        Self::new(Source::via(via, label.clone()), [(content, ItemLabel { label, declared_untrusted: false })], hide)
+    }
+
+    fn cause(&self, seq: u64) -> Cause {
+        match &self.source.origin {
+            Origin::Call { call, .. } => Cause::tool(seq, &call.tool),
+            Origin::Via(via) => Cause::via(seq, *via),
+        }
+    }
+
+    fn always_hides(&self) -> bool {
+        self.source.rule().is_some_and(|rule| rule.always_hide) && self.hide != Some(false)
+    }
+
+    /// Field rules describe a tool's results, not its errors, and yield to anyone who asks for more care.
+    fn splitter(&self, item: &Incoming) -> Option<Splitter<'a>> {
+        let fields = self.source.rule()?.fields.as_ref()?;
+        let splitter = Splitter { fields, trusted_arguments: self.source.has_trusted_inputs() };
+        let is_overruled =
+            self.source.error || item.label.declared_untrusted || self.hide == Some(true) || self.always_hides();
+        (!is_overruled && splitter.applies_to(&item.content)).then_some(splitter)
+    }
+}
+
+impl<'a> Step<'a> {
+    /// Whether untrusted content that arrives now is hidden.
+    pub(crate) fn hides_untrusted(&self) -> bool {
+        self.env.policy.auto_hide_untrusted && self.session().read.label.is_trusted()
+    }
+
+    pub(crate) fn admit(&mut self, mut deliveries: Vec<Delivery<'a>>) -> Vec<Admitted> {
+        let hides_untrusted = self.hides_untrusted();
+        let mut sealings = Vec::new();
+        for (seq, delivery) in (self.own.next_seq()..).zip(&mut deliveries) {
+            let mut sealing = Sealing::new(delivery.cause(seq));
+            for item in &mut delivery.items {
+                item.is_dropped = delivery.source.is(Via::Retrieved)
+                    && !delivery.is_inert
+                    && json::text(&item.content).len() > self.env.policy.max_segment_bytes;
+                item.has_secret_shapes =
+                    !item.is_dropped && self.learn_secrets(&mut item.content, &item.label.label, &mut sealing);
+            }
+            sealings.push(sealing);
+        }
+        let mut admitted = Vec::new();
+        for (delivery, sealing) in deliveries.into_iter().zip(&mut sealings) {
+            self.admit_delivery(delivery, hides_untrusted, sealing, &mut admitted);
+        }
+        sealings.into_iter().for_each(|sealing| self.record_sealing(sealing));
+        admitted
+    }
+
+    fn admit_delivery(
+        &mut self,
+        mut delivery: Delivery<'a>,
+        hides_untrusted: bool,
+        sealing: &mut Sealing,
+        admitted: &mut Vec<Admitted>,
+    ) {
+        let mut event =
+            Labelled { error: delivery.source.error, charge: delivery.charge.clone(), ..Labelled::default() };
+        if delivery.items.is_empty() {
+            event.joined = delivery.source.empty_label().secrecy();
+        }
+        for mut item in std::mem::take(&mut delivery.items) {
+            let digest = self.own.digest(&item.content);
+            if !item.is_dropped {
+                self.seal(&mut item.content, item.has_secret_shapes, &item.label.label, sealing);
+                self.take_notes(&delivery, &item, &mut event);
+            }
+            let (fate, shown) = self.place(&delivery, item, hides_untrusted);
+            match fate {
+                Fate::Shown => event.joined = event.joined.join(&shown.label),
+                Fate::PartlyShown | Fate::Hidden => event.joined = event.joined.join(&shown.label.secrecy()),
+                Fate::Dropped => {}
+            }
+            event.items.push(LabelledItem { label: shown.label.clone(), digest, fate, variable: shown.variable });
+            admitted.push(shown);
+        }
+        if delivery.always_hides() || delivery.is_inert {
+            event.joined = Label::BOTTOM;
+        }
+        match delivery.source.origin {
+            Origin::Via(via) => event.channel = Some(via),
+            Origin::Call { call, releases, .. } => {
+                // An id that two tools shared shows the success of neither.
+                let has_succeeded = !event.error && call.basis.is_some();
+                if has_succeeded && self.env.policy.prerequisites.contains(call.tool.as_str()) {
+                    event.charge.succeeded = Some(call.tool.clone());
+                }
+                (event.call_id, event.tool, event.releases) = (Some(call.id), Some(call.tool), releases);
+            }
+        }
+        event.charge = self.charge(false, event.charge);
+        self.emit(Body::Label(event));
+    }
+
+    fn place(&mut self, delivery: &Delivery<'_>, item: Incoming, hides_untrusted: bool) -> (Fate, Admitted) {
+        let label = item.label.label.clone();
+        let by_default = hides_untrusted && !label.is_trusted() && !delivery.source.is(Via::User);
+        let hides = delivery.hide.unwrap_or(by_default || delivery.always_hides());
+        let origin = delivery.cause(self.own.next_seq());
+        let meta = || Meta { label: label.clone(), origin: origin.clone(), kind: Kind::Hidden };
+        let (fate, content, variable) = if item.is_dropped {
+            let limit = self.env.policy.max_segment_bytes;
+            (
+                Fate::Dropped,
+                format!("[A retrieved segment was dropped: it is over the limit of {limit} bytes.]").into(),
+                None,
+            )
+        } else if !hides {
+            (Fate::Shown, item.content, None)
+        } else if let Some(splitter) = delivery.splitter(&item) {
+            let mut hide = |value| self.own.store(&self.env, meta(), value).reference().into();
+            (Fate::PartlyShown, splitter.split(item.content, &mut hide), None)
+        } else {
+            let id = self.own.store(&self.env, meta(), item.content);
+            (Fate::Hidden, id.reference().into(), Some(id))
+        };
+        (fate, Admitted { content, variable, label, dropped: fate == Fate::Dropped })
+    }
+
+    /// Keeps what later conditions may take as vouching for a value.
+    fn take_notes(&mut self, delivery: &Delivery<'_>, item: &Incoming, event: &mut Labelled) {
+        let label = &item.label.label;
+        if delivery.is_turn && label.is_trusted() && self.env.policy.reads_user_turns {
+            let mut words = Vec::new();
+            json::each_text(&item.content, &mut |text| words.push(text));
+            let turn = words.join("\n");
+            if turn.len() <= MAX_TURN_BYTES {
+                let meta =
+                    Meta { label: label.clone(), origin: delivery.cause(self.own.next_seq()), kind: Kind::Internal };
+                event.turns.push(self.own.store(&self.env, meta, turn.into()));
+            }
+        }
+        let Origin::Call { call, rule: Some(rule), .. } = &delivery.source.origin else { return };
+        if delivery.source.error || item.label.declared_untrusted {
+            return;
+        }
+        for (set, path) in &rule.remember {
+            let mut fields = Vec::new();
+            path.pair(&item.content, &mut fields);
+            // An attacker who chose the arguments may have chosen what a merely trusted field echoes.
+            let values = (fields.into_iter())
+                .filter(|(trust, _)| **trust == FieldTrust::Generated || !call.influenced)
+                .filter_map(|(_, value)| ValueType::Exact.read(value));
+            let digests = event.charge.remembered.entry(set.clone()).or_default();
+            let room = Usage::MAX_REMEMBERED - digests.len();
+            digests.extend(values.take(room).map(|value| self.root().digest_text(&value.canonical())));
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The rules: which violations a flow of labels makes, and what they lead to.
+
+use sluicegate_labels::{Confidentiality, Label, Principals, Reader};
+
+use crate::policy::{CheckReaders, Mode, Policy, Rule, Tool, mcp_server};
+use crate::violation::ViolationType;
+
+/// A call, reduced to what its labels are judged by.
+#[derive(Clone, Copy)]
+pub struct Flow<'a> {
+    pub policy: &'a Policy,
+    /// The name under which the tool is called.
+    pub name: &'a str,
+    pub tool: &'a Tool,
+    pub rule: &'a Rule,
+    pub session_principals: &'a Principals,
+    /// *C*.
+    pub context: &'a Label,
+    /// *A*.
+    pub arguments: &'a Label,
+    /// Whether something untrusted went into an argument that is not content.
+    pub untrusted_authority: bool,
+    /// Whether every argument satisfies its `when_untrusted`.
+    pub vouched: bool,
+    /// Everyone whom the call addresses, or `None` if that cannot be told.
+    pub recipients: Option<&'a [Reader]>,
+}
+
+impl Flow<'_> {
+    /// *E*.
+    pub fn effective(&self) -> Label {
+        self.context.join(self.arguments)
+    }
+
+    /// Whether an attacker may have chosen what the call does.
+    pub fn is_influenced(&self) -> bool {
+        !self.context.is_trusted() || self.untrusted_authority
+    }
+
+    /// The most that may flow into the tool.
+    pub fn cap(&self) -> Confidentiality {
+        let trusted = self.context.is_trusted() && self.arguments.is_trusted();
+        // With named recipients, the readers decide where private data may go.
+        let may_take_private = mcp_server(self.name).is_none() && (trusted || self.tool.names_recipients);
+        self.rule.cap.unwrap_or(if may_take_private { Confidentiality::Private } else { Confidentiality::Public })
+    }
+
+    pub fn violations(&self) -> Vec<ViolationType> {
+        let (effective, cap) = (self.effective(), self.cap());
+        let tolerates_untrusted = self.rule.accepts_untrusted || self.vouched;
+        let owners_fit = effective.is_owned_within(self.rule.principals(self.session_principals));
+        let checks_readers = self.tool.names_recipients
+            && !effective.is_public()
+            && (self.policy.check_readers == CheckReaders::Always || self.is_influenced());
+        let all_may_read = || self.recipients.is_some_and(|all| all.iter().all(|one| effective.is_readable_by(one)));
+        holding([
+            (ViolationType::UntrustedContext, !self.context.is_trusted() && !tolerates_untrusted),
+            (ViolationType::UntrustedArguments, self.untrusted_authority && !tolerates_untrusted),
+            (ViolationType::MaxAllowedConfidentiality, effective.confidentiality() > cap),
+            (ViolationType::PrincipalMismatch, cap == Confidentiality::UserIdentity && !owners_fit),
+            (ViolationType::RecipientNotReader, checks_readers && !all_may_read()),
+        ])
+        .collect()
+    }
+}
+
+/// The violations whose condition holds.
+pub(crate) fn holding<const N: usize>(rules: [(ViolationType, bool); N]) -> impl Iterator<Item = ViolationType> {
+    rules.into_iter().filter_map(|(violation, holds)| holds.then_some(violation))
+}
+
+/// Proof that the judge let a step go ahead. Releasing hidden content takes one.
+pub struct Permit(());
+
+pub enum Verdict {
+    Allow(Permit),
+    /// A person may allow it.
+    Ask(Question),
+    Deny,
+}
+
+pub struct Question(());
+
+impl Question {
+    pub(crate) fn approved(self) -> Permit {
+        Permit(())
+    }
+}
+
+pub fn verdict(mode: Mode, violations: &[ViolationType]) -> Verdict {
+    let standing = || violations.iter().filter(|one| mode != Mode::DryRun || !one.is_waived_in_dry_run());
+    let may_ask = |one: &ViolationType| match mode {
+        Mode::Approve => one.is_approvable(),
+        Mode::Block | Mode::DryRun => *one == ViolationType::ApprovalRequired,
+    };
+    if standing().next().is_none() {
+        Verdict::Allow(Permit(()))
+    } else if standing().all(may_ask) {
+        Verdict::Ask(Question(()))
+    } else {
+        Verdict::Deny
+    }
+}

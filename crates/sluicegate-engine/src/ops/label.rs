@@ -1,0 +1,31 @@
+//! `/label`.
+
+use crate::api::{Channel, LabelReply, LabelRequest};
+use crate::event::Body;
+use crate::intake::{Delivery, Source};
+use crate::step::{Halt, Step};
+
+const MAX_ITEMS: usize = 10_000;
+
+pub fn label(step: &mut Step<'_>, request: &mut LabelRequest) -> Result<LabelReply, Halt> {
+    if request.items.len() > MAX_ITEMS {
+        return Err(Halt::invalid(format!("items: at most {MAX_ITEMS} in one request")));
+    }
+    step.begin()?;
+    let mut source = Source::named(step, (request.call_id.as_ref(), request.channel), request.error == Some(true), "")?;
+    source.heed_server(step, request.server.as_ref(), &request.ifc)?;
+    let labels = request.items.iter().enumerate().map(|(index, item)| {
+        source
+            .label_item(step, &item.content, (item.label.as_ref(), item.source.as_ref()), &|| format!("items[{index}]"))
+    });
+    let labels = labels.collect::<Result<Vec<_>, _>>()?;
+
+    let mut delivery =
+        Delivery::new(source, request.items.drain(..).map(|item| item.content).zip(labels), request.hide);
+    if request.channel == Some(Channel::User) {
+        step.emit(Body::RunStarted);
+        // A child's "user" is its parent's model.
+        delivery.is_turn = step.session().parent.is_none();
+    }
+    Ok(LabelReply { items: step.admit(vec![delivery]), context: step.session().context() })
+}

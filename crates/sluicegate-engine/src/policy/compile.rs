@@ -1,0 +1,210 @@
+//! From the file's form to the engine's, refusing what cannot mean what its author intended.
+
+use std::collections::{BTreeSet, HashMap};
+
+use indexmap::IndexMap;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
+use regex::Regex;
+use sluicegate_filters::SecretScanner;
+use sluicegate_labels::{Confidentiality, Integrity, Label, Readers};
+
+use super::file::{LabelFile, Mode, PolicyFile};
+use super::{Glob, Policy, Tool, compile_tool};
+use crate::values::{self, HostPattern};
+
+const MAX_APPROVAL_TTL: SignedDuration = SignedDuration::from_hours(366 * 24);
+
+/// A mistake, and the keys that lead to it.
+pub(super) struct Fault {
+    pub(super) path: Vec<String>,
+    pub(super) message: String,
+    pub(super) suggestion: Option<String>,
+}
+
+impl Fault {
+    pub(super) fn new(path: &[&str], message: impl Into<String>, suggestion: impl Into<String>) -> Self {
+        let path = path.iter().map(|&key| key.to_owned()).collect();
+        Self { path, message: message.into(), suggestion: Some(suggestion.into()) }
+    }
+
+    pub(super) fn undefined<'a>(path: &[&str], kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
+        let nearest = known.map(|other| (strsim::jaro_winkler(name, other), other)).max_by(|a, b| a.0.total_cmp(&b.0));
+        let suggestion = match nearest {
+            Some((likeness, other)) if likeness > 0.8 => format!("did you mean `{other}`?"),
+            _ => format!("define that {kind}, or remove the name"),
+        };
+        Self::new(path, format!("the policy has no {kind} `{name}`"), suggestion)
+    }
+
+    pub(super) fn under(mut self, outer: &[&str]) -> Self {
+        self.path.splice(..0, outer.iter().map(|&key| key.to_owned()));
+        self
+    }
+}
+
+pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
+    let mode = file.mode.unwrap_or_default();
+    let default_label = Label::new(
+        file.default_integrity.unwrap_or(Integrity::Untrusted),
+        file.default_confidentiality.unwrap_or_default(),
+    );
+    let unsourced = default_label.clone().with_integrity(Integrity::Untrusted);
+    let secret_patterns = regexes("secret_patterns", &file.secret_patterns)?;
+    let mut policy = Policy {
+        digest: blake3::hash(text.as_bytes()).into(),
+        text: text.to_owned(),
+        mode,
+        auto_hide_untrusted: file.auto_hide_untrusted.unwrap_or(mode != Mode::DryRun),
+        user_label: match &file.user_label {
+            Some(written) => label(file, written, &Label::BOTTOM).map_err(|fault| fault.under(&["user_label"]))?,
+            None => Label::BOTTOM,
+        },
+        sources: IndexMap::new(),
+        default_label,
+        max_tool_hops: file.max_tool_hops.unwrap_or(100),
+        max_segment_bytes: file.max_segment_bytes.unwrap_or(65536),
+        approval_ttl: approval_ttl(file.approval_ttl.as_deref().unwrap_or("1h"))?,
+        max_pending_approvals: match file.max_pending_approvals.unwrap_or(256) {
+            0 => {
+                return Err(Fault::new(&["max_pending_approvals"], "must be at least 1", "for none, use `mode: block`"));
+            }
+            limit => limit,
+        },
+        seal_secrets: file.seal_secrets.unwrap_or(true),
+        quarantine_cap: file.quarantine.max_allowed_confidentiality.unwrap_or(Confidentiality::UserIdentity),
+        max_revealed_bits: file.quarantine.max_revealed_bits,
+        check_readers: file.check_readers.unwrap_or_default(),
+        tools: IndexMap::new(),
+        globs: Vec::new(),
+        block_patterns: regexes("block_patterns", &file.block_patterns)?,
+        scanner: SecretScanner::new(secret_patterns.into_iter().map(|(_, regex)| regex).collect()),
+        allowed_link_hosts: link_hosts(&file.allowed_link_hosts)?,
+        trusted_servers: (file.mcp_servers.iter())
+            .filter_map(|(name, server)| server.trust_server_ifc.then(|| name.clone()))
+            .collect(),
+        groups: HashMap::new(),
+        budgets: HashMap::new(),
+        prerequisites: BTreeSet::new(),
+        reads_user_turns: false,
+    };
+    for (name, written) in &file.sources {
+        let source = label(file, written, &unsourced).map_err(|fault| fault.under(&["sources", name]))?;
+        policy.sources.insert(name.clone(), source);
+    }
+    for (name, members) in &file.groups {
+        // A group of hosts or other values has no members as an audience, so it is no recipient.
+        if let Ok(members) = readers(file, members.iter().map(String::as_str)) {
+            policy.groups.insert(name.clone(), members);
+        }
+    }
+    for (name, amount) in &file.budgets {
+        let amount = amount.as_number().and_then(|number| values::decimal(number.as_str()));
+        let amount = amount.filter(|amount| amount.is_sign_positive()).ok_or_else(|| {
+            Fault::new(&["budgets", name], "a budget is a number, zero or more", "write it like `100` or `49.50`")
+        })?;
+        policy.budgets.insert(name.clone(), amount);
+    }
+    add_tools(file, &mut policy)?;
+    Ok(policy)
+}
+
+fn add_tools(file: &PolicyFile, policy: &mut Policy) -> Result<(), Fault> {
+    if file.tool_defaults.cases.is_some() || file.tool_defaults.when.is_some() {
+        return Err(Fault::new(&["tool_defaults"], "`cases` cannot be a default", "give each tool its own"));
+    }
+    for (index, (name, entry)) in file.tools.iter().enumerate() {
+        let tool = compile_tool::tool(file, name, entry).map_err(|fault| fault.under(&["tools", name]))?;
+        if tool.is_glob {
+            policy.globs.push(Glob::new(index, name));
+        }
+        policy.reads_user_turns |= reads_user_turns(&tool);
+        policy.tools.insert(name.clone(), tool);
+    }
+    let mut prerequisites = BTreeSet::new();
+    for (name, tool) in &policy.tools {
+        for earlier in tool.rules().flat_map(|rule| &rule.after) {
+            if earlier.contains(['*', '?']) || policy.tool(earlier).is_none() {
+                let names = policy.tools.values().filter(|tool| !tool.is_glob).map(|tool| tool.name.as_str());
+                return Err(Fault::undefined(&["tools", name, "after"], "tool", earlier, names));
+            }
+            prerequisites.insert(earlier.clone());
+        }
+    }
+    policy.prerequisites = prerequisites;
+    Ok(())
+}
+
+fn reads_user_turns(tool: &Tool) -> bool {
+    let conditions = tool.declared_arguments().into_iter().filter_map(|argument| argument.when_untrusted.as_ref());
+    conditions.filter_map(|condition| condition.origins.as_ref()).any(|origins| origins.user_turn)
+}
+
+fn label(file: &PolicyFile, written: &LabelFile, defaults: &Label) -> Result<Label, Fault> {
+    let partial = match written {
+        LabelFile::Integrity(integrity) => return Ok(defaults.clone().with_integrity(*integrity)),
+        LabelFile::Label(partial) => partial,
+    };
+    let label = partial.or(defaults).map_err(|error| Fault::new(&[], error.to_string(), "set `confidentiality`"))?;
+    let readers = readers(file, partial.readers.iter().map(|reader| reader.as_str()));
+    Ok(label.read_by(readers.map_err(|fault| fault.under(&["readers"]))?))
+}
+
+/// The members that `group:NAME` stands for, or `None` for any other text.
+pub(super) fn group<'a>(file: &'a PolicyFile, text: &str) -> Result<Option<&'a [String]>, Fault> {
+    let Some(name) = text.strip_prefix("group:") else { return Ok(None) };
+    let members = file.groups.get(name);
+    let members =
+        members.ok_or_else(|| Fault::undefined(&[], "group", name, file.groups.keys().map(String::as_str)))?;
+    if members.iter().any(|member| member.starts_with("group:")) {
+        return Err(Fault::new(&[], format!("the group `{name}` holds another group"), "list the members themselves"));
+    }
+    Ok(Some(members))
+}
+
+pub(super) fn readers<'a>(file: &'a PolicyFile, written: impl Iterator<Item = &'a str>) -> Result<Readers, Fault> {
+    let mut names = Vec::new();
+    for text in written {
+        match group(file, text)? {
+            Some(members) => names.extend(members.iter().map(String::as_str)),
+            None => names.push(text),
+        }
+    }
+    let fault = |name| Fault::new(&[], format!("`{name}` is no reader"), "write a name, an address or `*@domain`");
+    names.into_iter().map(|name| values::reader(name).ok_or_else(|| fault(name))).collect()
+}
+
+fn approval_ttl(text: &str) -> Result<SignedDuration, Fault> {
+    (text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())).ok())
+        .filter(|ttl| ttl.is_positive() && *ttl <= MAX_APPROVAL_TTL)
+        .ok_or_else(|| {
+            Fault::new(
+                &["approval_ttl"],
+                "must be a duration of at most 366 days",
+                "write it like `90s`, `15m` or `2h`",
+            )
+        })
+}
+
+fn regexes(key: &str, written: &IndexMap<String, String>) -> Result<Vec<(String, Regex)>, Fault> {
+    let compile = |(name, pattern): (&String, &String)| match Regex::new(pattern) {
+        Ok(regex) if regex.is_match("") => {
+            Err(Fault::new(&[key, name], "this regex matches empty text, and so everything", "use `+` in place of `*`"))
+        }
+        Ok(regex) => Ok((name.clone(), regex)),
+        Err(error) => {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            let suggestion = "put it in single quotes, and escape a literal bracket or dot with `\\`";
+            Err(Fault::new(&[key, name], format!("bad regex: {cause}"), suggestion))
+        }
+    };
+    written.iter().map(compile).collect()
+}
+
+fn link_hosts(written: &[String]) -> Result<Vec<HostPattern>, Fault> {
+    let fault = |host| {
+        let suggestion = "write `example.com` or `*.example.com`, with any accented name in its `xn--` form";
+        Fault::new(&["allowed_link_hosts"], format!("`{host}` is no host"), suggestion)
+    };
+    written.iter().map(|host| HostPattern::parse(host).ok_or_else(|| fault(host))).collect()
+}

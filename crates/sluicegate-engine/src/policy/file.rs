@@ -1,0 +1,261 @@
+//! The policy file as it is written. These doc comments are what editors show.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sluicegate_labels::{Confidentiality, Integrity, PartialLabel, Principals};
+
+use crate::values::ValueType;
+
+/// A Sluicegate policy.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PolicyFile {
+    /// What a violation leads to. Default: `block`.
+    pub mode: Option<Mode>,
+    /// Put untrusted content in a variable, not before the model. Default: true, and false in `dry_run`.
+    pub auto_hide_untrusted: Option<bool>,
+    /// For results of tools that declare none. Default: `untrusted`.
+    pub default_integrity: Option<Integrity>,
+    /// For results of tools that declare none. Default: `public`.
+    pub default_confidentiality: Option<Confidentiality>,
+    /// The label of user turns. Default: trusted and public.
+    pub user_label: Option<LabelFile>,
+    /// The label of each retrieval source.
+    pub sources: IndexMap<String, LabelFile>,
+    /// Checks, inspections and quarantine calls per run. Default: 100.
+    pub max_tool_hops: Option<u64>,
+    /// A larger retrieved segment is dropped. Default: 65536.
+    pub max_segment_bytes: Option<usize>,
+    /// How long an approval lasts, such as `90s` or `2h`. Default: `1h`.
+    pub approval_ttl: Option<String>,
+    /// Per session; the oldest is evicted. Default: 256.
+    pub max_pending_approvals: Option<usize>,
+    /// Regexes that no argument or answer may match, by name.
+    pub block_patterns: IndexMap<String, String>,
+    /// Replace credentials with references. Default: true.
+    pub seal_secrets: Option<bool>,
+    /// Further shapes of secret, by name. A group named `secret` marks the part to seal.
+    pub secret_patterns: IndexMap<String, String>,
+    /// Hosts whose links and images stay in an untrusted answer: `example.com` or `*.example.com`.
+    pub allowed_link_hosts: Vec<String>,
+    pub quarantine: QuarantineFile,
+    pub mcp_servers: IndexMap<String, McpServerFile>,
+    /// Named lists of people or values. Elsewhere, `group:NAME` stands for the members.
+    pub groups: IndexMap<String, Vec<String>>,
+    /// How much a session's untrusted calls may add up to, by name.
+    pub budgets: IndexMap<String, Value>,
+    /// When recipients must be readers. Default: `always`.
+    pub check_readers: Option<CheckReaders>,
+    /// Each tool's rules, by name or glob. An exact name beats a glob, and the first glob wins.
+    pub tools: IndexMap<String, ToolFile>,
+    /// Rules for the entries that omit them.
+    pub tool_defaults: ToolFile,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Deny the call.
+    #[default]
+    Block,
+    /// Ask a person.
+    Approve,
+    /// Report label violations, and allow the call.
+    DryRun,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckReaders {
+    #[default]
+    Always,
+    /// Only if the context, or an argument that is not content, is untrusted.
+    WhenUntrusted,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct QuarantineFile {
+    /// The most that may go to the quarantine model. Default: `user_identity`.
+    pub max_allowed_confidentiality: Option<Confidentiality>,
+    /// Bits of boolean and enum answers that a session may see without turning untrusted. Default: 0.
+    pub max_revealed_bits: u32,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpServerFile {
+    /// Let a complete `_meta.ifc` replace the tool's own label. Default: false.
+    pub trust_server_ifc: bool,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolFile {
+    /// Who writes what the tool returns.
+    pub source_integrity: Option<Integrity>,
+    /// Who may see what the tool returns.
+    pub confidentiality: Option<Confidentiality>,
+    /// May run in an untrusted context, or on untrusted variables. Default: false.
+    pub accepts_untrusted: Option<bool>,
+    /// The most that may flow into the tool. Default: `private` while all is trusted, else `public`.
+    pub max_allowed_confidentiality: Option<Confidentiality>,
+    /// The owners of its `user_identity` results, and whose data it may receive.
+    pub principals: Option<Owners>,
+    /// Capabilities that the session must hold.
+    pub requires: Option<BTreeSet<String>>,
+    /// Always ask a person. Default: false.
+    pub require_approval: Option<bool>,
+    /// Sealed secrets expand into its arguments. Default: false.
+    pub accepts_secrets: Option<bool>,
+    /// Default: the policy's.
+    pub mode: Option<Mode>,
+    /// Who writes each field of a structured result, by path. The model sees the trusted ones.
+    pub fields: Option<IndexMap<String, FieldTrust>>,
+    /// Who may receive its private results: names, addresses, `*@domain` or `group:NAME`.
+    pub readers: Option<Vec<String>>,
+    /// Paths of result fields that name further readers. `path{}` takes an object's keys.
+    pub reader_fields: Option<Vec<String>>,
+    /// Sets in which to keep a trusted field's values, for `from`: a set's name, and the field's path.
+    pub remember: Option<IndexMap<String, String>>,
+    /// Hide every result, and leave the context as it is. Default: false.
+    pub always_hide: Option<bool>,
+    /// Its results have its own label, whatever went in. Default: false.
+    pub sanitizer: Option<bool>,
+    /// What each argument is for, by path.
+    pub arguments: Option<IndexMap<String, ArgumentFile>>,
+    /// Tools that must each have succeeded earlier in the session.
+    pub after: Option<BTreeSet<String>>,
+    /// How often it may run in a session.
+    pub max_calls: Option<u64>,
+    /// Other rules for some argument values. The first case that matches wins.
+    pub cases: Option<Vec<ToolFile>>,
+    /// In a case: the values that select it, by argument.
+    pub when: Option<IndexMap<String, Vec<Value>>>,
+}
+
+impl ToolFile {
+    /// These rules, with each omitted key taken from `fallback`.
+    pub(super) fn or(&self, fallback: &Self) -> Self {
+        macro_rules! merged {
+            ($($key:ident)*) => {
+                Self { $($key: self.$key.clone().or_else(|| fallback.$key.clone()),)* cases: None, when: None }
+            };
+        }
+        merged!(
+            source_integrity confidentiality accepts_untrusted max_allowed_confidentiality principals requires
+            require_approval accepts_secrets mode fields readers reader_fields remember always_hide sanitizer
+            arguments after max_calls
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FieldTrust {
+    /// A stranger can write the value, but not the key.
+    Untrusted,
+    /// Trusted, unless the call's arguments were untrusted.
+    Trusted,
+    /// Made by the tool itself, so trusted whatever went in.
+    Generated,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ArgumentFile {
+    /// How the value, or each item of a list, is read. Default: `exact`.
+    #[serde(rename = "type")]
+    pub value_type: ValueType,
+    /// It carries no authority, so it may take untrusted references.
+    pub content: bool,
+    /// It names who receives the call's data. Each must be a reader.
+    pub recipient: bool,
+    /// It may be absent, null or an empty list.
+    pub optional: bool,
+    /// What it must satisfy for an untrusted call to run.
+    pub when_untrusted: Option<ConditionFile>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ConditionFile {
+    /// Any value will do.
+    pub any: bool,
+    /// An allow-list: values, `*@domain`, hosts or `group:NAME`.
+    pub one_of: Vec<Value>,
+    /// Where else the value may come from: `user_turn`, or a set that a tool `remember`s.
+    pub from: Vec<String>,
+    /// Test the links in the text, and not the text. Those of user turns and `allowed_link_hosts` pass.
+    pub no_new_links: bool,
+    /// The budget that the number is taken from.
+    pub budget: Option<String>,
+}
+
+/// A list of principals, or `session` for the session's own.
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(untagged)]
+pub enum Owners {
+    Keyword(OwnersKeyword),
+    Listed(Principals),
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum OwnersKeyword {
+    Session,
+}
+
+/// A label, or just its integrity.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum LabelFile {
+    Integrity(Integrity),
+    Label(PartialLabel),
+}
+
+/// Reads a keyword or a collection. An untagged enum would do so too, but its errors name no key and no line.
+macro_rules! keyword_or {
+    ($name:ident, $expecting:literal, $keyword:ident, $other:ident, $visit:ident, $access:ident, $wrapper:ident) => {
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                struct Either;
+
+                impl<'de> Visitor<'de> for Either {
+                    type Value = $name;
+
+                    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                        formatter.write_str($expecting)
+                    }
+
+                    fn visit_str<E: de::Error>(self, word: &str) -> Result<$name, E> {
+                        Deserialize::deserialize(word.into_deserializer()).map($name::$keyword)
+                    }
+
+                    fn $visit<A: de::$access<'de>>(self, access: A) -> Result<$name, A::Error> {
+                        Deserialize::deserialize(de::value::$wrapper::new(access)).map($name::$other)
+                    }
+                }
+
+                deserializer.deserialize_any(Either)
+            }
+        }
+    };
+}
+
+keyword_or!(Owners, "`session` or a list of principals", Keyword, Listed, visit_seq, SeqAccess, SeqAccessDeserializer);
+keyword_or!(
+    LabelFile,
+    "`trusted`, `untrusted` or a label",
+    Integrity,
+    Label,
+    visit_map,
+    MapAccess,
+    MapAccessDeserializer
+);

@@ -1,0 +1,197 @@
+//! The calls that can still be labelled.
+//!
+//! Only the latest are held. An older open call still counts in the context, through a tally of its
+//! result label, and is found again in the event log when its result arrives.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use sluicegate_labels::Label;
+
+use crate::event::{Body, Check, Event, is_default};
+use crate::ids::{CallId, Digest, ToolName};
+use crate::trace::{Cause, Traced};
+use crate::violation::Decision;
+
+const MAX_OPEN: usize = 64;
+/// More than a run makes under the default hop limit.
+const MAX_CLOSED: usize = 128;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub(crate) id: CallId,
+    pub(crate) tool: ToolName,
+    /// Of the earliest check that is still unlabelled.
+    pub(crate) seq: u64,
+    /// *R*.
+    pub(crate) result: Label,
+    /// *A*.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) arguments: Label,
+    /// `None` if the id was used for two unlike calls, whose results no rule can tell apart.
+    pub(crate) basis: Option<Basis>,
+    /// Whether *E* was untrusted, so that an attacker may have chosen the arguments.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) influenced: bool,
+}
+
+/// Which rules the call was judged by.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Basis {
+    pub(crate) policy: Digest,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) case: Option<usize>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) open_world: bool,
+}
+
+impl Call {
+    pub(super) fn new(event: &Event, check: &Check) -> Self {
+        Self {
+            id: check.call_id.clone(),
+            tool: check.tool.clone(),
+            seq: event.seq,
+            result: check.result_label.clone(),
+            arguments: check.arguments_label.clone(),
+            basis: Some(Basis { policy: event.policy, case: check.case, open_world: check.open_world }),
+            influenced: !check.context.is_trusted() || !check.arguments_label.is_trusted(),
+        }
+    }
+
+    fn join(&mut self, earlier: &Self) {
+        self.result = self.result.join(&earlier.result);
+        self.arguments = self.arguments.join(&earlier.arguments);
+        self.influenced |= earlier.influenced;
+        if self.tool != earlier.tool || self.basis != earlier.basis {
+            self.basis = None;
+        }
+    }
+
+    /// Rebuilds a call that is no longer held from its events, if it can still be labelled.
+    ///
+    /// With it comes the label that its tally must give up, if it is still open.
+    pub(crate) fn recall(events: &[Event], run_started: u64) -> Option<(Self, Option<Label>)> {
+        let (mut call, mut tallied, mut closed_at) = (None::<Self>, None, 0);
+        for event in events {
+            match &event.body {
+                Body::Check(check) if check.decision == Decision::Allow => {
+                    let mut latest = Self::new(event, check);
+                    if let Some(earlier) = call.filter(|_| tallied.is_some() || closed_at > run_started) {
+                        latest.join(&earlier);
+                    }
+                    (call, tallied) = (Some(latest), Some(check.result_label.clone()));
+                }
+                Body::Label(_) => (tallied, closed_at) = (None, event.seq),
+                _ => {}
+            }
+        }
+        call.filter(|_| tallied.is_some() || closed_at > run_started).map(|call| (call, tallied))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Calls {
+    open: VecDeque<Call>,
+    closed: VecDeque<Call>,
+    older: Vec<Tally>,
+    batch: Option<Batch>,
+}
+
+/// Older open calls with one result label.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Tally {
+    result: Label,
+    count: u64,
+    first: Cause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+struct Batch {
+    name: Digest,
+    since: u64,
+}
+
+impl Calls {
+    pub(crate) fn get(&self, id: &CallId) -> Option<&Call> {
+        self.open.iter().rev().chain(self.closed.iter().rev()).find(|call| call.id == *id)
+    }
+
+    pub(crate) fn latest_open(&self) -> impl Iterator<Item = &Call> {
+        self.open.iter()
+    }
+
+    pub(crate) fn older_open(&self) -> u64 {
+        self.older.iter().map(|tally| tally.count).sum()
+    }
+
+    pub(super) fn count_in(&self, context: &mut Traced, batch: Option<Digest>) {
+        let exempt_from = self.batch.filter(|current| Some(current.name) == batch).map_or(u64::MAX, |own| own.since);
+        for tally in self.older.iter().filter(|tally| tally.first.seq < exempt_from) {
+            context.absorb(&tally.result, || tally.first.clone());
+        }
+        for call in self.open.iter().filter(|call| call.seq < exempt_from) {
+            context.absorb(&call.result, || Cause::tool(call.seq, &call.tool));
+        }
+    }
+
+    pub(super) fn enter_batch(&mut self, name: Option<Digest>, seq: u64) {
+        if self.batch.map(|current| current.name) == name {
+            return;
+        }
+        self.batch = name.map(|name| Batch { name, since: seq });
+        // The ended batch's tallies now count like any other, so they merge with those.
+        for tally in std::mem::take(&mut self.older) {
+            self.add_to_tally(tally);
+        }
+    }
+
+    pub(super) fn open(&mut self, mut call: Call) {
+        if let Some(earlier) = take(&mut self.open, &call.id) {
+            call.join(&earlier);
+            call.seq = earlier.seq;
+        } else if let Some(earlier) = take(&mut self.closed, &call.id) {
+            call.join(&earlier);
+        }
+        if self.open.len() == MAX_OPEN
+            && let Some(oldest) = self.open.pop_front()
+        {
+            self.add_to_tally(Tally { first: Cause::tool(oldest.seq, &oldest.tool), result: oldest.result, count: 1 });
+        }
+        self.open.push_back(call);
+    }
+
+    fn add_to_tally(&mut self, new: Tally) {
+        let since = self.batch.map_or(u64::MAX, |batch| batch.since);
+        let alike = |old: &Tally| old.result == new.result && (old.first.seq < since) == (new.first.seq < since);
+        match self.older.iter_mut().find(|old| alike(old)) {
+            Some(old) => old.count += new.count,
+            None => self.older.push(new),
+        }
+    }
+
+    pub(super) fn close(&mut self, id: &CallId) {
+        if let Some(call) = take(&mut self.open, id) {
+            if self.closed.len() == MAX_CLOSED {
+                self.closed.pop_front();
+            }
+            self.closed.push_back(call);
+        }
+    }
+
+    /// Of two tallies with that label the later gives way, since it alone may be exempt as part of a batch.
+    pub(super) fn release(&mut self, result: &Label) {
+        let alike = self.older.iter_mut().filter(|tally| tally.result == *result);
+        if let Some(tally) = alike.max_by_key(|tally| tally.first.seq) {
+            tally.count -= 1;
+        }
+        self.older.retain(|tally| tally.count > 0);
+    }
+
+    pub(super) fn forget_closed(&mut self) {
+        self.closed = VecDeque::new();
+    }
+}
+
+fn take(calls: &mut VecDeque<Call>, id: &CallId) -> Option<Call> {
+    calls.remove(calls.iter().rposition(|call| call.id == *id)?)
+}
