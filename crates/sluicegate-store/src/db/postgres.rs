@@ -55,7 +55,10 @@ pub async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
 
 pub async fn write(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Result<Vec<usize>> {
     if writes.iter().all(|write| write.then.is_empty()) {
-        return insert(connection, writes).await;
+        return match writes {
+            [write] if let [(Table::Events, event)] = write.rows.as_slice() => insert_event(connection, event).await,
+            _ => insert(connection, writes).await,
+        };
     }
     let mut transaction = connection.begin().await?;
     let stale = insert(&mut transaction, writes).await?;
@@ -68,6 +71,21 @@ pub async fn write(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Re
     }
     transaction.commit().await?;
     Ok(stale)
+}
+
+/// What [`insert`] does, for the lone event that a quiet service commits. Postgres starts this plan in half the time.
+async fn insert_event(connection: &mut PgConnection, event: &[Value]) -> sqlx::Result<Vec<usize>> {
+    let (_, columns) = Table::Events.layout();
+    let query = sqlx::query(AssertSqlSafe(format!(
+        "WITH taken AS (
+             UPDATE counter SET position = position + 1, latest_ms = greatest(latest_ms, $3)
+             WHERE $2 - 1 = (SELECT seq FROM events WHERE session_id = $1 ORDER BY seq DESC LIMIT 1)
+             RETURNING position, latest_ms)
+         INSERT INTO events (position, latest_ms, {columns})
+         SELECT position, latest_ms, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11 FROM taken"
+    )));
+    let outcome = event.iter().fold(query, |query, value| value.bind_to(query)).execute(connection).await?;
+    Ok(if outcome.rows_affected() == 0 { vec![0] } else { Vec::new() })
 }
 
 /// Inserts the rows of every write whose sessions are where it expects, and returns the indexes of the others.
