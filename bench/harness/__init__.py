@@ -1,0 +1,1 @@
+"""Sluicegate's benchmarks. `bench/run.py` is the way in."""

@@ -1,0 +1,77 @@
+"""Throughput, latency and memory beside OPA, and one connection's latency beside a bare commit."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from . import workload
+from .load import Figures, Json, interleave
+from .servers import DATABASES, Rig, Server
+from .workload import POLICY, TOOLS, Call
+
+Request = Callable[[Call], tuple[str, Json]]
+
+
+def throughput(rig: Rig) -> dict[str, Figures]:
+    with ExitStack() as stack:
+        start = stack.enter_context
+        contenders: dict[str, tuple[Server, Request]] = {}
+        for kind in DATABASES:
+            server = start(rig.sluicegate(rig.database(kind, "checks"), POLICY))
+            workload.create_sessions(server.client())
+            contenders[f"/check-call, {kind}"] = server, Call.check
+        simulator = start(rig.sluicegate(rig.database("SQLite", "simulate"), POLICY))
+        contenders["/simulate"] = simulator, Call.simulation
+        contenders["OPA"] = start(rig.opa(TOOLS)), Call.opa
+        contenders["OPA, GOGC=800"] = start(rig.opa(TOOLS, GOGC="800")), Call.opa
+        contenders["OPA, decision logs"] = (
+            start(rig.opa(TOOLS, "--set=decision_logs.console=true")),
+            Call.opa,
+        )
+
+        _compare_decisions(contenders)
+        calls = workload.calls()
+        runs = {
+            name: partial(server.load, list(map(request, calls)), rig.seconds)
+            for name, (server, request) in contenders.items()
+        }
+        results = interleave(runs, rig.rounds)
+        for name, (server, _) in contenders.items():
+            results[name]["peak_mib"] = server.peak_mib()
+        # Again, to show that the load did not change what was being decided.
+        _compare_decisions(contenders)
+        return results
+
+
+def _compare_decisions(contenders: dict[str, tuple[Server, Request]]) -> None:
+    clients = {name: server.client() for name, (server, _) in contenders.items()}
+    for call in workload.every_case():
+        verdicts = {}
+        for name, (_, request) in contenders.items():
+            path, body = request(call)
+            reply = clients[name].post(path, **body)
+            reply = reply.get("result", reply)
+            types = (
+                each if isinstance(each, str) else each["type"]
+                for each in reply.get("violations", [])
+            )
+            verdicts[name] = reply["decision"], sorted(types), reply.get("arguments")
+        if any(verdict != verdicts["OPA"] for verdict in verdicts.values()):
+            raise RuntimeError(f"the decisions differ on {call}: {verdicts}")
+
+
+def one_connection(rig: Rig) -> dict[str, Figures]:
+    calls = workload.calls()
+    checks = [call.check() for call in calls]
+    with ExitStack() as stack:
+        start = stack.enter_context
+        servers = {}
+        for kind in DATABASES:
+            servers[f"/check-call, {kind}"] = server = start(
+                rig.sluicegate(rig.database(kind, "checks"), POLICY)
+            )
+            workload.create_sessions(server.client())
+            servers[f"bare commit, {kind}"] = start(rig.bare(rig.database(kind, "bare")))
+        runs = {name: partial(server.load, checks, 1, 1) for name, server in servers.items()}
+        runs["OPA"] = partial(start(rig.opa(TOOLS)).load, [call.opa() for call in calls], 1, 1)
+        return interleave(runs, rig.rounds * 2)

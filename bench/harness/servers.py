@@ -1,0 +1,172 @@
+"""The programs under test, each on a loopback port and stopped when its `with` block ends."""
+
+import hashlib
+import json
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from .load import BENCH, Client, Figures, Json, wrk
+
+# The stores hold made-up data, and a kept one must open again, so these are the same in every run.
+AGENT, APPROVER, KEY = (
+    hashlib.sha256(name).hexdigest() for name in (b"agent", b"approver", b"key")
+)
+DATABASES = ("SQLite", "Postgres")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+class Server:
+    def __init__(
+        self, command: Sequence[object], port: int, env: Mapping[str, str] | None = None
+    ) -> None:
+        self.port = port
+        self.env = {
+            name: value for name, value in os.environ.items() if not name.startswith("SLUICEGATE_")
+        }
+        self.env.update(env or {})
+        self._command = [str(word) for word in command]
+
+    def __enter__(self) -> Self:
+        self._process = subprocess.Popen(
+            self._command, env=self.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        )
+        while self._process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.01)
+        raise RuntimeError(f"this did not start: {' '.join(self._command)}")
+
+    def __exit__(self, *_: object) -> None:
+        self._process.terminate()
+        self._process.wait()
+
+    def restart(self) -> None:
+        self.__exit__()
+        self.__enter__()
+
+    def client(self, token: str = AGENT) -> Client:
+        return Client(self.port, token)
+
+    def load(
+        self, requests: Iterable[tuple[str, Json]], seconds: int, connections: int = 64
+    ) -> Figures:
+        before = self._cpu_seconds()
+        figures = wrk(self.port, AGENT, requests, seconds, connections)
+        return figures | {"cpu_us": (self._cpu_seconds() - before) * 1e6 / figures["requests"]}
+
+    def peak_mib(self) -> float:
+        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+    def _cpu_seconds(self) -> float:
+        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@dataclass
+class Rig:
+    """Where the programs and their data are, and how long to measure."""
+
+    programs: Path
+    folder: Path
+    postgres_port: int
+    seconds: int
+    rounds: int
+
+    def database(self, kind: str, name: str, keep: bool = False) -> str:
+        """A Postgres URL or an SQLite path. It is empty, unless `keep` is set and it exists."""
+        if kind == "SQLite":
+            if not keep:
+                shutil.rmtree(self.folder / name, ignore_errors=True)
+            (self.folder / name).mkdir(mode=0o700, exist_ok=True)
+            return str(self.folder / name / "sluicegate.db")
+        if not keep:
+            self.psql(f"DROP DATABASE IF EXISTS {name}")
+        if not self.psql(f"SELECT 1 FROM pg_database WHERE datname = '{name}'"):
+            self.psql(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def psql(self, statement: str, url: str | None = None) -> str:
+        command = ["psql", "-XAtq", url or self._url("postgres"), "-c", statement]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    def _url(self, name: str) -> str:
+        return f"postgres://postgres@127.0.0.1:{self.postgres_port}/{name}"
+
+    def sluicegate(self, database: str, policy: Json) -> Server:
+        port = free_port()
+        path = self.folder / "policies" / f"{port}.json"
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(policy))
+        env = {
+            "SLUICEGATE_AGENT_TOKEN": AGENT,
+            "SLUICEGATE_APPROVER_TOKEN": APPROVER,
+            "SLUICEGATE_SECRET_KEY": KEY,
+            "SLUICEGATE_URL": f"http://127.0.0.1:{port}",
+        }
+        if database.startswith("postgres://"):
+            env |= {"SLUICEGATE_DATABASE_URL": database, "SLUICEGATE_DATA_DIR": str(self.folder)}
+        else:
+            env["SLUICEGATE_DATA_DIR"] = str(Path(database).parent)
+        command = [
+            self.programs / "sluicegate",
+            "serve",
+            "--policy",
+            path,
+            "--listen",
+            f"127.0.0.1:{port}",
+        ]
+        return Server(command, port, env)
+
+    def bare(self, database: str) -> Server:
+        port = free_port()
+        return Server([self.programs / "bare", database, port], port)
+
+    def opa(self, tools: Json, *flags: str, **env: str) -> Server:
+        """OPA's default of one log line per request is turned off, which is in its favour."""
+        port, data = free_port(), self.folder / "opa-data.json"
+        data.write_text(json.dumps({"tools": tools}))
+        command = ["opa", "run", "--server", "--skip-version-check", "--log-level=error", *flags]
+        return Server(
+            [*command, f"--addr=127.0.0.1:{port}", BENCH / "policy.rego", data], port, env
+        )
+
+
+@contextmanager
+def postgres(folder: Path) -> Iterator[int]:
+    """A cluster with Postgres's default settings. Yields its port."""
+    debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
+    pg_ctl = shutil.which("pg_ctl", path=os.pathsep.join([os.environ["PATH"], *debian]))
+    if pg_ctl is None:
+        raise SystemExit("pg_ctl is not on the PATH: install the Postgres server")
+    folder.mkdir(exist_ok=True)
+    # Postgres refuses to run as root.
+    user: dict[str, Any] = {"user": "nobody"} if os.geteuid() == 0 else {}
+    if user:
+        shutil.chown(folder, "nobody")
+
+    def control(*arguments: str) -> None:
+        command = [pg_ctl, "--silent", "-D", "data", *arguments]
+        subprocess.run(command, check=True, cwd=folder, stdout=subprocess.DEVNULL, **user)
+
+    if not (folder / "data").exists():
+        control("initdb", "-o", "-U postgres -A trust -E UTF8 --no-locale")
+    port = free_port()
+    control("start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -c unix_socket_directories=")
+    try:
+        yield port
+    finally:
+        control("stop", "-t", "600")
