@@ -4,6 +4,7 @@
 //! [`ops`] on it, and commits the [`Changes`] before it sends the reply. Where an operation needs stored
 //! content it halts with a [`Need`], before it has changed anything, and is run again with that content.
 
+pub mod analysis;
 pub mod api;
 mod approvals;
 mod conditions;

@@ -3,6 +3,7 @@
 mod compile;
 mod compile_tool;
 pub mod file;
+mod schema;
 mod tool;
 
 use std::collections::{BTreeSet, HashMap};
@@ -16,6 +17,7 @@ use sluicegate_labels::{Confidentiality, Label, Readers};
 use wildmatch::WildMatch;
 
 pub use file::{CheckReaders, FieldTrust, Mode};
+pub use schema::json_schema;
 pub use tool::{Argument, Rule, Tool};
 pub(crate) use tool::{Condition, Origins, ReaderField};
 

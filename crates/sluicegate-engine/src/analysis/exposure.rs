@@ -1,0 +1,328 @@
+//! What a policy leaves open to an attacker, and what it closes to honest work.
+
+use serde::Serialize;
+use sluicegate_labels::{Integrity, Label, Principal, Principals, Reader};
+
+use super::Outcome;
+use crate::judge::Flow;
+use crate::policy::file::Owners;
+use crate::policy::{Mode, Policy, Rule, Tool};
+use crate::violation::ViolationType;
+
+/// The analysis of one policy. A tool with cases appears once for each, as `NAME (case 1)`.
+#[derive(Debug, Serialize)]
+pub struct Exposure {
+    /// Where an attacker's text can enter, besides what a host labels untrusted itself.
+    pub untrusted_sources: Vec<String>,
+    pub private_sources: Vec<String>,
+    pub drivable: Vec<Drivable>,
+    pub sanitizers: Vec<Sanitizer>,
+    pub lockouts: Vec<Lockout>,
+    /// Servers whose word replaces their tools' labels, which the analysis therefore cannot know.
+    pub trusted_servers: Vec<String>,
+}
+
+/// A tool that runs in an untrusted context with no person asked.
+#[derive(Debug, Serialize)]
+pub struct Drivable {
+    /// The entry's key in the policy.
+    pub tool: String,
+    pub name: String,
+    pub because: Opening,
+    /// Only sessions that hold these are affected.
+    pub requires: Vec<String>,
+    /// The private sources whose data an attacker can put into the call.
+    pub reached_by: Vec<String>,
+    /// Those whose data it can carry only to their own readers.
+    pub reached_for_readers_by: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Opening {
+    AcceptsUntrusted,
+    /// Only with arguments that satisfy their `when_untrusted`.
+    Conditions,
+    DryRun,
+}
+
+/// A tool whose results drop the labels of what went in.
+#[derive(Debug, Serialize)]
+pub struct Sanitizer {
+    pub name: String,
+    pub returns: String,
+    /// The sources that it accepts, and whose label is higher than its results'.
+    pub lowers: Vec<String>,
+}
+
+/// The tools that stop working for the rest of a session once any of `sources` is read.
+#[derive(Debug, Serialize)]
+pub struct Lockout {
+    pub sources: Vec<String>,
+    /// The content arrives hidden, and this follows only if the model inspects it.
+    pub only_if_inspected: bool,
+    pub refused: Vec<String>,
+    pub need_approval: Vec<String>,
+}
+
+impl Exposure {
+    pub fn of(policy: &Policy) -> Self {
+        let (sinks, sources) = (sinks(policy), sources(policy));
+        let named = |wanted: fn(&Label) -> bool| names(sources.iter().filter(|source| wanted(&source.label)));
+        let (untrusted_sources, private_sources) =
+            (named(|label| !label.is_trusted()), named(|label| !label.is_public()));
+        let mut drivable: Vec<_> = sinks.iter().filter_map(|sink| sink.drivable(&sources)).collect();
+        if policy.mode == Mode::DryRun && !policy.tools.contains_key("*") {
+            drivable.push(Drivable {
+                tool: "*".into(),
+                name: "any tool with no entry".into(),
+                because: Opening::DryRun,
+                requires: Vec::new(),
+                reached_by: private_sources.clone(),
+                reached_for_readers_by: Vec::new(),
+            });
+        }
+        Self {
+            untrusted_sources,
+            private_sources,
+            drivable,
+            sanitizers: sinks.iter().filter_map(|sink| sink.sanitizer(&sources)).collect(),
+            lockouts: lockouts(&sinks, &sources),
+            trusted_servers: policy.trusted_servers.iter().cloned().collect(),
+        }
+    }
+
+    /// The tools that an attacker can drive, and that private data can reach.
+    pub fn exposed(&self) -> impl Iterator<Item = &Drivable> {
+        self.drivable.iter().filter(|tool| !tool.reached_by.is_empty())
+    }
+}
+
+struct Source {
+    name: String,
+    label: Label,
+    owners_are_the_sessions: bool,
+    /// Whether a result can name readers that the policy does not.
+    has_reader_fields: bool,
+    arrival: Arrival,
+}
+
+#[derive(Clone, Copy)]
+enum Arrival {
+    Shown,
+    /// Its confidentiality joins the context at once, and its integrity when it is inspected.
+    Hidden,
+    /// Nothing joins the context until it is inspected.
+    AlwaysHidden,
+}
+
+struct Sink<'a> {
+    name: String,
+    policy: &'a Policy,
+    tool: &'a Tool,
+    rule: &'a Rule,
+}
+
+/// The choices that a call's arguments leave open.
+#[derive(Clone, Copy)]
+struct Call<'a> {
+    context: &'a Label,
+    arguments: &'a Label,
+    session_principals: &'a Principals,
+    meets_conditions: bool,
+    addresses_only_readers: bool,
+}
+
+fn sinks(policy: &Policy) -> Vec<Sink<'_>> {
+    let rules = policy.tools.values().flat_map(|tool| tool.rules().enumerate().map(move |rule| (tool, rule)));
+    rules
+        .filter(|(_, (_, rule))| !matches!(rule.max_calls, Some((0, _))))
+        .map(|(tool, (index, rule))| {
+            let name = match tool.cases.len() {
+                0 => tool.name.clone(),
+                cases if index == cases => format!("{} (no case)", tool.name),
+                _ => format!("{} (case {})", tool.name, index + 1),
+            };
+            Sink { name, policy, tool, rule }
+        })
+        .collect()
+}
+
+fn sources(policy: &Policy) -> Vec<Source> {
+    let arrival = if policy.auto_hide_untrusted { Arrival::Hidden } else { Arrival::Shown };
+    let channel = |name: String, label: &Label, arrival| Source {
+        name,
+        label: label.clone(),
+        owners_are_the_sessions: false,
+        has_reader_fields: false,
+        arrival,
+    };
+    let results = sinks(policy).into_iter().map(|Sink { name, rule, .. }| Source {
+        owners_are_the_sessions: matches!(rule.owners, Owners::Keyword(_)),
+        has_reader_fields: rule.reader_fields.is_some(),
+        ..channel(
+            name,
+            &rule.result_label(&Principals::new()),
+            if rule.always_hide { Arrival::AlwaysHidden } else { arrival },
+        )
+    });
+    let retrieved = policy.sources.iter().map(|(name, label)| channel(format!("source {name}"), label, arrival));
+    // Content with no entry is worth a mention only where it is private.
+    let undeclared = policy.default_label.clone().with_integrity(Integrity::Untrusted);
+    let undeclared = (!undeclared.is_public()).then(|| channel("undeclared content".into(), &undeclared, arrival));
+    results
+        .chain(retrieved)
+        .chain(undeclared)
+        .chain([channel("user turns".into(), &policy.user_label, Arrival::Shown)])
+        .collect()
+}
+
+fn names<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<String> {
+    sources.map(|source| source.name.clone()).collect()
+}
+
+impl Sink<'_> {
+    fn judge(&self, call: Call<'_>) -> Outcome {
+        let flow = Flow {
+            policy: self.policy,
+            name: &self.tool.name,
+            tool: self.tool,
+            rule: self.rule,
+            session_principals: call.session_principals,
+            context: call.context,
+            arguments: call.arguments,
+            untrusted_authority: !call.arguments.is_trusted() && !self.has_content_argument(),
+            vouched: call.meets_conditions && self.tool.has_conditions,
+            // Nobody among these is not a reader.
+            recipients: call.addresses_only_readers.then_some(&[] as &[Reader]),
+        };
+        let mut violations = flow.violations();
+        violations.extend(self.rule.require_approval.then_some(ViolationType::ApprovalRequired));
+        Outcome::of(self.rule.mode, &violations)
+    }
+
+    fn has_content_argument(&self) -> bool {
+        self.tool.declared_arguments().iter().any(|argument| argument.content)
+    }
+
+    /// The outcome of the call most likely to run, with `carried` of the source's label in its context.
+    fn best_in_context(&self, source: &Source, carried: impl Fn(Label) -> Label, to_anyone: bool) -> Outcome {
+        let (label, session_principals) = self.likeliest_session(source);
+        self.judge(Call {
+            context: &carried(label),
+            arguments: &Label::BOTTOM,
+            session_principals: &session_principals,
+            meets_conditions: true,
+            addresses_only_readers: !to_anyone && self.can_address_readers_of(source),
+        })
+    }
+
+    /// The source's label and the session's principals, in the session where its data is most welcome here.
+    fn likeliest_session(&self, source: &Source) -> (Label, Principals) {
+        let someone = Principals::from([Principal { tenant_id: "any".into(), user_id: "one".into() }]);
+        if source.owners_are_the_sessions {
+            let session = self.rule.principals(&someone).clone();
+            (source.label.clone().owned_by(&session), session)
+        } else {
+            (source.label.clone(), source.label.principals().clone())
+        }
+    }
+
+    fn can_address_readers_of(&self, source: &Source) -> bool {
+        let needs_a_recipient = self.tool.declared_arguments().iter().any(|one| one.recipient && !one.optional);
+        !needs_a_recipient || source.has_reader_fields || !source.label.readers().is_empty()
+    }
+
+    fn in_clean_session(&self, context: &Label, meets_conditions: bool) -> Outcome {
+        let (arguments, session_principals) = (&Label::BOTTOM, &Principals::new());
+        self.judge(Call { context, arguments, session_principals, meets_conditions, addresses_only_readers: false })
+    }
+
+    fn drivable(&self, sources: &[Source]) -> Option<Drivable> {
+        let injected = |label: Label| label.with_integrity(Integrity::Untrusted);
+        let because = match [false, true].map(|meets| self.in_clean_session(&injected(Label::BOTTOM), meets)) {
+            [Outcome::Allowed | Outcome::Waived, _] if self.rule.mode == Mode::DryRun => Opening::DryRun,
+            [Outcome::Allowed, _] => Opening::AcceptsUntrusted,
+            [_, Outcome::Allowed] => Opening::Conditions,
+            _ => return None,
+        };
+        let (to_anyone, to_readers): (Vec<_>, Vec<_>) = (sources.iter())
+            .filter(|source| !source.label.is_public() && self.best_in_context(source, injected, false).runs())
+            .partition(|source| self.best_in_context(source, injected, true).runs());
+        Some(Drivable {
+            tool: self.tool.name.clone(),
+            name: self.name.clone(),
+            because,
+            requires: self.rule.requires.iter().cloned().collect(),
+            reached_by: names(to_anyone.into_iter()),
+            reached_for_readers_by: names(to_readers.into_iter()),
+        })
+    }
+
+    fn sanitizer(&self, sources: &[Source]) -> Option<Sanitizer> {
+        let lowers = |source: &&Source| {
+            let (label, session) = self.likeliest_session(source);
+            let call = Call {
+                context: &Label::BOTTOM,
+                arguments: &label,
+                session_principals: &session,
+                meets_conditions: true,
+                addresses_only_readers: self.can_address_readers_of(source),
+            };
+            !label.flows_to(&self.rule.result_label(&session)) && self.judge(call).runs()
+        };
+        self.rule.sanitizer.then(|| Sanitizer {
+            name: self.name.clone(),
+            returns: self.rule.label.to_string(),
+            lowers: names(sources.iter().filter(lowers)),
+        })
+    }
+}
+
+/// Sources with the same effect share an entry.
+fn lockouts(sinks: &[Sink<'_>], sources: &[Source]) -> Vec<Lockout> {
+    let mut lockouts: Vec<Lockout> = Vec::new();
+    for lockout in sources.iter().flat_map(|source| lockouts_of(sinks, source)) {
+        let same = lockouts.iter_mut().find(|known| known.effect() == lockout.effect());
+        match same {
+            Some(known) => known.sources.extend(lockout.sources),
+            None => lockouts.push(lockout),
+        }
+    }
+    lockouts
+}
+
+/// What reading the source closes, and what inspecting it closes beyond that.
+fn lockouts_of(sinks: &[Sink<'_>], source: &Source) -> impl Iterator<Item = Lockout> {
+    let on_arrival = |label: Label| match source.arrival {
+        Arrival::Shown => label,
+        Arrival::Hidden => label.secrecy(),
+        Arrival::AlwaysHidden => Label::BOTTOM,
+    };
+    let mut stages = [false, true].map(|only_if_inspected| Lockout {
+        sources: vec![source.name.clone()],
+        only_if_inspected,
+        refused: Vec::new(),
+        need_approval: Vec::new(),
+    });
+    for sink in sinks {
+        let mut before = sink.in_clean_session(&Label::BOTTOM, true);
+        let outcomes =
+            [sink.best_in_context(source, on_arrival, false), sink.best_in_context(source, |label| label, false)];
+        for (stage, after) in stages.iter_mut().zip(outcomes) {
+            match after {
+                Outcome::Asked if after > before => stage.need_approval.push(sink.name.clone()),
+                Outcome::Refused if after > before => stage.refused.push(sink.name.clone()),
+                _ => {}
+            }
+            before = after;
+        }
+    }
+    stages.into_iter().filter(|stage| !stage.refused.is_empty() || !stage.need_approval.is_empty())
+}
+
+impl Lockout {
+    fn effect(&self) -> (bool, &[String], &[String]) {
+        (self.only_if_inspected, &self.refused, &self.need_approval)
+    }
+}

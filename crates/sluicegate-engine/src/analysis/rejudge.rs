@@ -1,0 +1,200 @@
+//! Judges a recorded check again under another policy.
+//!
+//! The record has the call's labels but not its arguments. So each thing that only the arguments could tell is tried
+//! every way, and the outcome is known when all the ways agree. Where the two policies read arguments alike, only
+//! the ways that explain the recorded violations are tried.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use serde_json::Value;
+use sluicegate_labels::{Label, Reader};
+
+use super::Outcome;
+use crate::event::{Check, Created};
+use crate::judge::Flow;
+use crate::policy::{Policy, Rule, Tool};
+use crate::violation::ViolationType;
+use crate::yaml;
+
+/// Policy keys whose effect the record cannot show. Violations of them stand as they were recorded.
+pub const NOT_REJUDGED: [&str; 7] =
+    ["block_patterns", "secret_patterns", "seal_secrets", "accepts_secrets", "max_tool_hops", "after", "max_calls"];
+
+/// A policy beside its file's own words, by which two policies' argument rules are compared.
+pub struct Written {
+    pub policy: Policy,
+    file: Value,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Rejudged {
+    /// With the violations that hold whatever the arguments were.
+    Known(Outcome, Vec<ViolationType>),
+    /// The outcome turns on these.
+    Unknown(BTreeSet<Unknown>),
+}
+
+/// What the record lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unknown {
+    /// Which case the arguments select.
+    Cases,
+    /// Whether the untrusted references were all in `content` arguments.
+    Content,
+    /// Whether the arguments met their conditions.
+    WhenUntrusted,
+    /// Whether every recipient was a reader.
+    Recipient,
+    /// The owners, which were erased.
+    Principals,
+}
+
+/// One way that the arguments may have been.
+#[derive(Clone, Copy)]
+struct Guess {
+    case: Option<usize>,
+    untrusted_authority: bool,
+    vouched: bool,
+    only_readers: bool,
+}
+
+impl Written {
+    pub fn new(policy: Policy) -> Self {
+        Self { file: yaml::parse(&policy.text, "").unwrap_or_default(), policy }
+    }
+
+    /// What became of `check`, which was made under this policy.
+    pub fn recorded(&self, check: &Check) -> Outcome {
+        let mode = self.policy.tool(check.tool.as_str()).map_or(self.policy.mode, |tool| tool.rule_of(check.case).mode);
+        Outcome::of(mode, &recorded_violations(check).collect::<Vec<_>>())
+    }
+
+    /// What would become of `check`, made in `session` under `old`.
+    pub fn rejudge(&self, old: &Self, check: &Check, session: &Created) -> Rejudged {
+        let Some(tool) = self.policy.tool(check.tool.as_str()) else {
+            let violations: Vec<_> = [ViolationType::UnknownTool].into_iter().chain(standing(check, None)).collect();
+            return Rejudged::Known(Outcome::of(self.policy.mode, &violations), violations);
+        };
+        let judged: Vec<_> = (self.guesses(tool, old, check, session).into_iter())
+            .map(|guess| {
+                let rule = tool.rule_of(guess.case);
+                let mut violations = self.label_violations(tool, guess, check, session);
+                let is_held = |required: &String| session.capabilities.iter().any(|held| held.as_str() == required);
+                violations.extend(rule.require_approval.then_some(ViolationType::ApprovalRequired));
+                violations.extend((!rule.requires.iter().all(is_held)).then_some(ViolationType::MissingCapability));
+                violations.extend(standing(check, Some(rule)));
+                (guess, Outcome::of(rule.mode, &violations), violations)
+            })
+            .collect();
+        let Some((_, outcome, violations)) = judged.first() else {
+            return Rejudged::Unknown([Unknown::Principals].into());
+        };
+        if judged.iter().all(|(_, other, _)| other == outcome) {
+            let always = violations.iter().filter(|one| judged.iter().all(|(_, _, others)| others.contains(one)));
+            return Rejudged::Known(*outcome, always.copied().collect());
+        }
+        let pairs = judged.iter().flat_map(|one| judged.iter().map(move |other| (one, other)));
+        let deciding = pairs.filter(|(one, other)| one.1 != other.1).map(|(one, other)| one.0.differences(other.0));
+        let fewest = deciding.clone().map(|differences| differences.len()).min();
+        Rejudged::Unknown(deciding.filter(|differences| Some(differences.len()) == fewest).flatten().collect())
+    }
+
+    /// None at all if the record, stripped of its people, no longer explains itself.
+    fn guesses(&self, tool: &Tool, old: &Self, check: &Check, session: &Created) -> Vec<Guess> {
+        let mut guesses = Guess::all(tool, &check.arguments_label);
+        let Some(old_tool) = old.policy.tool(check.tool.as_str()) else { return guesses };
+        let recorded: Vec<_> = recorded_violations(check).filter(|one| one.is_about_labels()).collect();
+        let explains = |guess: &Guess| {
+            guess.case == check.case && old.label_violations(old_tool, *guess, check, session) == recorded
+        };
+        if !Guess::all(old_tool, &check.arguments_label).iter().any(explains) {
+            return Vec::new();
+        }
+        if self.argument_rules(tool) == old.argument_rules(old_tool) {
+            guesses.retain(explains);
+        }
+        guesses
+    }
+
+    fn label_violations(&self, tool: &Tool, guess: Guess, check: &Check, session: &Created) -> Vec<ViolationType> {
+        let flow = Flow {
+            policy: &self.policy,
+            name: check.tool.as_str(),
+            tool,
+            rule: tool.rule_of(guess.case),
+            session_principals: &session.principals,
+            context: &check.context,
+            arguments: &check.arguments_label,
+            untrusted_authority: guess.untrusted_authority,
+            vouched: guess.vouched,
+            recipients: guess.only_readers.then_some(&[] as &[Reader]),
+        };
+        flow.violations()
+    }
+
+    /// Everything in the file that decides how the tool's arguments are read.
+    fn argument_rules(&self, tool: &Tool) -> Vec<Option<&Value>> {
+        let entry = self.file.get("tools").and_then(|tools| tools.get(&tool.name));
+        let own = |key| entry.and_then(|entry| entry.get(key));
+        let selectors = own("cases").and_then(Value::as_array).into_iter().flatten().map(|case| case.get("when"));
+        let shared = ["groups", "budgets", "allowed_link_hosts"].map(|key| self.file.get(key));
+        let arguments = own("arguments").or(self.file.pointer("/tool_defaults/arguments"));
+        shared.into_iter().chain([arguments]).chain(selectors).collect()
+    }
+
+    /// Whether the tool's results are labelled otherwise than under `old`, so that later contexts would differ.
+    pub fn relabels(&self, old: &Self, check: &Check) -> bool {
+        let labels = |policy: &Policy| {
+            let mut labels: Vec<_> = match policy.tool(check.tool.as_str()) {
+                None => vec![(policy.default_label.clone(), false, false)],
+                Some(tool) => tool.rules().map(|rule| (rule.label.clone(), rule.always_hide, rule.sanitizer)).collect(),
+            };
+            labels.dedup();
+            labels
+        };
+        labels(&self.policy) != labels(&old.policy)
+    }
+}
+
+impl Guess {
+    fn all(tool: &Tool, arguments: &Label) -> Vec<Self> {
+        let either = |is_open: bool, otherwise: bool| if is_open { vec![false, true] } else { vec![otherwise] };
+        let may_be_content = !arguments.is_trusted() && tool.declared_arguments().iter().any(|one| one.content);
+        let mut all = Vec::new();
+        for case in (0..tool.cases.len()).map(Some).chain([None]) {
+            for untrusted_authority in either(may_be_content, !arguments.is_trusted()) {
+                for vouched in either(tool.has_conditions, false) {
+                    let addressed = either(tool.names_recipients, false).into_iter();
+                    all.extend(addressed.map(|only_readers| Self { case, untrusted_authority, vouched, only_readers }));
+                }
+            }
+        }
+        all
+    }
+
+    fn differences(self, other: Self) -> Vec<Unknown> {
+        let parts = [
+            (Unknown::Cases, self.case != other.case),
+            (Unknown::Content, self.untrusted_authority != other.untrusted_authority),
+            (Unknown::WhenUntrusted, self.vouched != other.vouched),
+            (Unknown::Recipient, self.only_readers != other.only_readers),
+        ];
+        parts.into_iter().filter_map(|(part, differs)| differs.then_some(part)).collect()
+    }
+}
+
+fn recorded_violations(check: &Check) -> impl Iterator<Item = ViolationType> {
+    check.violations.iter().map(|finding| finding.kind)
+}
+
+/// The recorded violations that are not judged again, less those whose rule is gone.
+fn standing(check: &Check, rule: Option<&Rule>) -> impl Iterator<Item = ViolationType> {
+    recorded_violations(check).filter(move |violation| match violation {
+        ViolationType::MissingPrerequisite => rule.is_some_and(|rule| !rule.after.is_empty()),
+        ViolationType::CallLimit => rule.is_some_and(|rule| rule.max_calls.is_some()),
+        ViolationType::MissingCapability => false,
+        other => !other.is_approvable() && *other != ViolationType::UnknownTool,
+    })
+}
