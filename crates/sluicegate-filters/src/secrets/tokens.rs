@@ -91,8 +91,8 @@ pub(super) static SHAPES: [Shape; 58] = [
     shape(&["pmak-"], "PMAK-<h>{24}-<h>{34}"),
     // Anyone's: a signed JWT, and HTTP credentials.
     shape(&["eyj"], r"eyJ<u>{10,}\.eyJ<u>{6,}\.<u>{16,}"),
-    shape(&["bearer "], "(?i-u:authorization<is>bearer) +(?<secret>[A-Za-z0-9_.~+/-]{19,}[A-Za-z0-9_~+/-]=*)"),
-    shape(&["basic "], "(?i-u:authorization<is>basic) +(?<secret><b>{16,}=*)"),
+    shape(&["authorization"], "(?i-u:authorization<is>bearer) +(?<secret>[A-Za-z0-9_.~+/-]{19,}[A-Za-z0-9_~+/-]=*)"),
+    shape(&["authorization"], "(?i-u:authorization<is>basic) +(?<secret><b>{16,}=*)"),
 ];
 
 impl Shape {

@@ -12,9 +12,9 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use url::Url;
+use url::{Position, Url};
 
-use crate::pattern;
+use crate::{merge_ranges, pattern};
 
 /// Which URLs [`strip_urls`] removes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +33,8 @@ const TEXT_REMOVED: &str = "‹text removed›";
 /// Honest text settles in one round. Text built so that each removal uncovers another is given up on.
 const MAX_ROUNDS: usize = 4;
 
-/// Removes URLs from Markdown or HTML, apart from web URLs whose host (lower-case ASCII) is allowed. All other text is
-/// kept, and stripping the result again changes nothing.
+/// Removes URLs from Markdown or HTML, apart from web URLs whose host is allowed: it is passed in lower-case ASCII,
+/// with its port if that is not the default. All other text is kept, and stripping the result again changes nothing.
 pub fn strip_urls<'a>(text: &'a str, strip: Strip, is_allowed_host: &dyn Fn(&str) -> bool) -> Cow<'a, str> {
     let rules = Rules { strip, is_allowed_host };
     let mut text = Cow::Borrowed(text);
@@ -56,15 +56,7 @@ pub fn find_links(text: &str) -> Vec<&str> {
     );
     links.extend(html::targets(text));
     links.retain(|link| !link.is_empty() && !text[link.clone()].starts_with('#'));
-    links.sort_by_key(|link| link.start);
-    links.dedup_by(|next, kept| {
-        let overlaps = next.start < kept.end;
-        if overlaps {
-            kept.end = kept.end.max(next.end);
-        }
-        overlaps
-    });
-    links.into_iter().map(|link| &text[link]).collect()
+    merge_ranges(links).into_iter().map(|link| &text[link]).collect()
 }
 
 struct Cut {
@@ -96,14 +88,15 @@ impl Rules<'_> {
     /// Only a plainly written URL is allowed: with user info, escapes or backslashes, parsers disagree on the host.
     fn allows(&self, url: &str) -> bool {
         static PLAIN: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r"^(?:(?i-u:https?):)?//(?<authority>[A-Za-z0-9.\-[^\x00-\x7f]]+(?::[0-9]+)?)(?:[/?#]|$)")
+            pattern(r"^(?<origin>(?:(?i-u:https?):)?//[A-Za-z0-9.\-[^\x00-\x7f]]+(?::[0-9]+)?)(?:[/?#]|$)")
         });
-        let Some(authority) = PLAIN.captures(url).and_then(|parts| parts.name("authority")) else { return false };
+        let Some(origin) = PLAIN.captures(url).and_then(|parts| parts.name("origin")) else { return false };
         // A renderer that ends this URL early would find the second.
-        let holds_another = url[authority.end()..].contains("://");
+        let holds_another = url[origin.end()..].contains("://");
+        let scheme = if url.starts_with('/') { "https:" } else { "" };
         !holds_another
-            && Url::parse(&format!("https://{}", authority.as_str()))
-                .is_ok_and(|url| url.host_str().is_some_and(self.is_allowed_host))
+            && Url::parse(&format!("{scheme}{}", origin.as_str()))
+                .is_ok_and(|url| (self.is_allowed_host)(&url[Position::BeforeHost..Position::AfterPort]))
     }
 }
 
