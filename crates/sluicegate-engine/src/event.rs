@@ -32,8 +32,9 @@ pub struct Event {
     pub body: Body,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr, strum::VariantNames)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 #[schema(as = EventBody)]
 pub enum Body {
     SessionCreated(Created),
@@ -226,33 +227,23 @@ pub struct Index<'a> {
     pub tool: Option<&'a ToolName>,
     pub call_id: Option<&'a CallId>,
     pub violations: &'a [Finding],
+    /// For a check: whether *E* was untrusted.
+    pub is_untrusted: bool,
 }
 
 impl Body {
+    /// Every event type.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::SessionCreated(_) => "session_created",
-            Self::RunStarted => "run_started",
-            Self::Check(_) => "check",
-            Self::Label(_) => "label",
-            Self::Sealed { .. } => "sealed",
-            Self::Inspect(_) => "inspect",
-            Self::Quarantine(_) => "quarantine",
-            Self::Output(_) => "output",
-            Self::Approval(_) => "approval",
-            Self::Locked => "locked",
-            Self::Unlocked { .. } => "unlocked",
-            Self::ChildStep { .. } => "child_step",
-            Self::Returned { .. } => "returned",
-            Self::SessionDeleted => "session_deleted",
-            Self::SessionErased => "session_erased",
-        }
+        self.into()
     }
 
     pub fn index(&self) -> Index<'_> {
         match self {
-            Self::Check(Check { decision, tool, call_id, violations, .. }) => {
-                Index { decision: Some(*decision), tool: Some(tool), call_id: Some(call_id), violations }
+            Self::Check(Check { decision, tool, call_id, violations, context, arguments_label, .. }) => {
+                let is_untrusted = !context.is_trusted() || !arguments_label.is_trusted();
+                Index { decision: Some(*decision), tool: Some(tool), call_id: Some(call_id), violations, is_untrusted }
             }
             Self::Label(Labelled { tool, call_id, .. }) => {
                 Index { tool: tool.as_ref(), call_id: call_id.as_ref(), ..Index::default() }

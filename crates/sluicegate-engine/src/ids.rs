@@ -70,6 +70,13 @@ name!(
     Name, "main"
 );
 
+impl SessionId {
+    /// Ids that start with `~` are the service's own, and `.` and `..` cannot stand in a URL's path.
+    pub fn is_reserved(&self) -> bool {
+        self.0.starts_with('~') || matches!(self.as_str(), "." | "..")
+    }
+}
+
 /// Stored content: `var_` and 16 random hex digits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ToSchema)]
 #[schema(value_type = String, pattern = "^var_[0-9a-f]{16}$", example = "var_3f9a1c0e5b7d2468")]

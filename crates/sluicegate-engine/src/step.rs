@@ -57,6 +57,8 @@ pub struct Recalled {
     pub calls: HashMap<CallId, Vec<Event>>,
     /// Set in place of fetching variables that add up to more than [`Recalled::MAX_BYTES`].
     pub too_large: bool,
+    /// No other variable exists.
+    pub is_complete: bool,
 }
 
 impl Recalled {
@@ -211,7 +213,7 @@ impl<'a> Step<'a> {
                 None => missing.push(id),
             }
         }
-        if missing.is_empty() || self.env.recalled.too_large {
+        if missing.is_empty() || self.env.recalled.too_large || self.env.recalled.is_complete {
             Ok(found)
         } else {
             Err(Halt::Need(Need::Variables(missing)))

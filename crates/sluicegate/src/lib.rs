@@ -1,1 +1,6 @@
-//! A sidecar that decides whether an LLM agent's tool call may run.
+//! The Sluicegate server and its command line.
+
+pub mod commands;
+mod model;
+mod secrets;
+pub mod server;

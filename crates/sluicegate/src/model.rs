@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use url::Url;
 
-pub use schema::{Schema, SchemaError};
+pub use schema::Schema;
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
 const MAX_ATTEMPTS: u32 = 3;

@@ -1,5 +1,3 @@
-use std::fmt;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -9,8 +7,9 @@ use utoipa::ToSchema;
 use crate::ids::ApprovalId;
 use crate::violation::Violation;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum ApprovalStatus {
     Pending,
     Approved,
@@ -24,12 +23,6 @@ pub enum ApprovalStatus {
 impl ApprovalStatus {
     pub fn is_decided(self) -> bool {
         matches!(self, Self::Approved | Self::Rejected)
-    }
-}
-
-impl fmt::Display for ApprovalStatus {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(formatter)
     }
 }
 
@@ -82,4 +75,13 @@ pub struct ApproveRequest {
 pub enum Ruling {
     Approve,
     Reject,
+}
+
+impl From<Ruling> for ApprovalStatus {
+    fn from(ruling: Ruling) -> Self {
+        match ruling {
+            Ruling::Approve => Self::Approved,
+            Ruling::Reject => Self::Rejected,
+        }
+    }
 }

@@ -38,12 +38,8 @@ impl Assessment<'_, '_> {
         Subject { policy, entry, cap, context, arguments: &expansion.label }
     }
 
-    /// The expanded arguments, or `None` if they are the ones that were sent.
     pub(super) fn release(self, _: &Permit) -> Option<Value> {
-        match self.expansion.value? {
-            std::borrow::Cow::Owned(expanded) => Some(expanded),
-            std::borrow::Cow::Borrowed(_) => None,
-        }
+        self.expansion.value.map(std::borrow::Cow::into_owned)
     }
 }
 

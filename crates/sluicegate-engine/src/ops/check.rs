@@ -5,7 +5,7 @@ use std::mem;
 use serde_json::Value;
 
 use super::assess::{Assessment, own_label};
-use crate::api::{ApprovalDetail, ApprovalStatus, CheckReply, CheckRequest, SimulateRequest};
+use crate::api::{ApprovalDetail, ApprovalState, ApprovalStatus, CheckReply, CheckRequest, SimulateRequest};
 use crate::approvals::{Settlement, settle};
 use crate::event::{Binding, Body, Charge, Check};
 use crate::expand::Secrets;
@@ -13,11 +13,11 @@ use crate::ids::{CallId, Name, SessionId, ToolName};
 use crate::judge::{self, Permit, Verdict};
 use crate::seal::MASK;
 use crate::state::Session;
-use crate::step::{Env, Halt, Live, Step};
+use crate::step::{Env, Halt, Live, Recalled, Step};
 use crate::trace::Traced;
 use crate::violation::{Decision, Violation, ViolationType};
 
-pub fn check(step: &mut Step<'_>, request: &mut CheckRequest) -> Result<CheckReply, Halt> {
+pub fn check(step: &mut Step<'_>, request: &CheckRequest) -> Result<CheckReply, Halt> {
     step.begin()?;
     let call_id = match &request.call_id {
         Some(id) if step.holds_secret(id.as_str()) => return Err(Halt::invalid("call_id: must not hold a secret")),
@@ -94,38 +94,41 @@ pub fn check(step: &mut Step<'_>, request: &mut CheckRequest) -> Result<CheckRep
             (None, detail.map(|detail| step.ask(&call_id, &tool, binding, detail)))
         }
     };
-    let (reply, expanded) = reply(call, call_id, violations, permit.as_ref(), approval);
-    let arguments = permit.map(|_| expanded.unwrap_or_else(|| mem::take(&mut request.arguments)));
-    Ok(CheckReply { seq, hops: step.root().session.run.hops, arguments, ..reply })
+    Ok(CheckReply {
+        seq,
+        hops: step.root().session.run.hops,
+        ..reply(call, call_id, violations, permit.as_ref(), approval)
+    })
 }
 
 /// Judges a call against a given label, with no session, variables or approvals.
-pub fn simulate(env: Env<'_>, request: &mut SimulateRequest) -> Result<CheckReply, Halt> {
+pub fn simulate(env: Env<'_>, request: &SimulateRequest) -> CheckReply {
+    let env = Env { recalled: &Recalled { is_complete: true, ..Recalled::default() }, ..env };
     let mut session = Session::new(SessionId("simulated".into()));
     session.capabilities = request.capabilities.clone().unwrap_or_default();
     session.principals = request.principals.clone().unwrap_or_default();
     let step = Step { env, own: &mut Live::new(session, [0; 32]), parent: None };
-    let mut call = step.assess(&request.tool, &request.arguments, Traced::untraced(request.context.clone()))?;
+    let call = step.assess(&request.tool, &request.arguments, Traced::untraced(request.context.clone()));
+    let mut call = call.expect("an assessment halts only to recall variables, and there are none");
     call.violations.sort_unstable();
     let permit = match judge::verdict(call.mode(), &call.violations) {
         Verdict::Allow(permit) => Some(permit),
         Verdict::Ask(_) | Verdict::Deny => None,
     };
     let violations = call.subject().violations(&call.violations);
-    let (reply, _) = reply(call, CallId(step.session().id.0.clone()), violations, permit.as_ref(), None);
-    Ok(CheckReply { arguments: permit.map(|_| mem::take(&mut request.arguments)), ..reply })
+    reply(call, CallId(step.session().id.0.clone()), violations, permit.as_ref(), None)
 }
 
-/// The reply without its counts and arguments, and the expanded arguments if they differ from those sent.
+/// The reply, without its counts.
 fn reply(
     call: Assessment<'_, '_>,
     call_id: CallId,
     violations: Vec<Violation>,
     permit: Option<&Permit>,
-    approval: Option<crate::api::ApprovalState>,
-) -> (CheckReply, Option<Value>) {
+    approval: Option<ApprovalState>,
+) -> CheckReply {
     let status = approval.as_ref().map(|approval| approval.status);
-    let reply = CheckReply {
+    CheckReply {
         decision: if permit.is_some() { Decision::Allow } else { Decision::Deny },
         call_id,
         seq: 0,
@@ -134,10 +137,9 @@ fn reply(
         message: permit.is_none().then(|| call.subject().advice(&violations, status)),
         stop: Violation::any_stops(&violations),
         violations,
-        arguments: None,
+        arguments: permit.and_then(|permit| call.release(permit)),
         approval,
-    };
-    (reply, permit.and_then(|permit| call.release(permit)))
+    }
 }
 
 fn spend(step: &mut Step<'_>, call: &mut Assessment<'_, '_>) -> Charge {

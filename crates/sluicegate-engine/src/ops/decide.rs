@@ -1,6 +1,6 @@
 //! A person's decision on an approval, and its cancellation.
 
-use crate::api::{ApprovalStatus, ApproveRequest, Ruling};
+use crate::api::{ApprovalStatus, ApproveRequest};
 use crate::event::{ApprovalChange, Body};
 use crate::ids::ApprovalId;
 use crate::step::{Halt, Step};
@@ -19,10 +19,7 @@ impl Step<'_> {
 
 pub fn decide_approval(step: &mut Step<'_>, request: &ApproveRequest) -> Result<(), Halt> {
     step.open_vault()?;
-    let status = match request.decision {
-        Ruling::Approve => ApprovalStatus::Approved,
-        Ruling::Reject => ApprovalStatus::Rejected,
-    };
+    let status = request.decision.into();
     let pending =
         step.live_approvals().find(|one| one.id == request.approval_id && one.status == ApprovalStatus::Pending);
     let change = ApprovalChange {

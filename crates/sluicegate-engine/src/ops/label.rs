@@ -7,7 +7,7 @@ use crate::step::{Halt, Step};
 
 const MAX_ITEMS: usize = 10_000;
 
-pub fn label(step: &mut Step<'_>, request: &mut LabelRequest) -> Result<LabelReply, Halt> {
+pub fn label(step: &mut Step<'_>, request: &LabelRequest) -> Result<LabelReply, Halt> {
     if request.items.len() > MAX_ITEMS {
         return Err(Halt::invalid(format!("items: at most {MAX_ITEMS} in one request")));
     }
@@ -21,7 +21,7 @@ pub fn label(step: &mut Step<'_>, request: &mut LabelRequest) -> Result<LabelRep
     let labels = labels.collect::<Result<Vec<_>, _>>()?;
 
     let mut delivery =
-        Delivery::new(source, request.items.drain(..).map(|item| item.content).zip(labels), request.hide);
+        Delivery::new(source, request.items.iter().map(|item| item.content.clone()).zip(labels), request.hide);
     if request.channel == Some(Channel::User) {
         step.emit(Body::RunStarted);
         // A child's "user" is its parent's model.

@@ -1,7 +1,7 @@
 //! One function for each thing that a client can ask of a session.
 //!
-//! Each either halts before its first event, or runs to its end. One that takes its request by `&mut`
-//! moves content out of it, but only once it can no longer halt.
+//! Each either halts before its first event, or runs to its end. None consumes its request, since it
+//! is run again if another replica wrote first.
 
 mod assess;
 mod check;

@@ -29,13 +29,10 @@ pub fn create(step: &mut Step<'_>, request: &SessionRequest) -> Result<bool, Hal
     if step.holds_secret(session.id.as_str()) || capabilities.iter().any(|name| step.holds_secret(name.as_str())) {
         return Err(Halt::invalid("id, capabilities: must not hold a secret"));
     }
-    if let Some(parent) = parent {
-        if parent.parent.is_some() {
-            return Err(Halt::invalid("parent: a child session cannot have children"));
-        }
-        if !capabilities.is_subset(&parent.capabilities) || !principals.is_subset(&parent.principals) {
-            return Err(Halt::invalid("capabilities, principals: a child can have only what its parent has"));
-        }
+    if let Some(parent) = parent
+        && (!capabilities.is_subset(&parent.capabilities) || !principals.is_subset(&parent.principals))
+    {
+        return Err(Halt::invalid("capabilities, principals: a child can have only what its parent has"));
     }
     let context = parent.map(|parent| parent.context()).unwrap_or_default();
     step.emit(Body::SessionCreated(Created { capabilities, principals, parent: request.parent.clone(), context }));

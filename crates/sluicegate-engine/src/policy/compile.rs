@@ -66,7 +66,11 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         approval_ttl: approval_ttl(file.approval_ttl.as_deref().unwrap_or("1h"))?,
         max_pending_approvals: match file.max_pending_approvals.unwrap_or(256) {
             0 => {
-                return Err(Fault::new(&["max_pending_approvals"], "must be at least 1", "for none, use `mode: block`"));
+                return Err(Fault::new(
+                    &["max_pending_approvals"],
+                    "must be at least 1",
+                    "for none, use `mode: block`",
+                ));
             }
             limit => limit,
         },

@@ -1,0 +1,50 @@
+//! The command line: a file for each verb.
+
+pub mod connect;
+mod serve;
+mod token;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
+
+/// Decides whether an LLM agent's tool call may run.
+#[derive(Parser)]
+#[command(name = "sluicegate", version, after_help = "Exit codes: 0 done, 1 a check failed, 2 could not run.")]
+struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {
+    /// Run the service
+    Serve(serve::Args),
+    /// Print the agent's or the approver's token
+    Token(token::Args),
+}
+
+pub async fn main() -> ExitCode {
+    let verb = Cli::parse().verb;
+    start_logging(if matches!(verb, Verb::Serve(_)) { "warn,sluicegate=info" } else { "warn" });
+    let outcome = match verb {
+        Verb::Serve(args) => serve::run(args).await,
+        Verb::Token(args) => token::run(&args),
+    };
+    outcome.unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+fn start_logging(default: &str) {
+    let filter = EnvFilter::try_from_env("SLUICEGATE_LOG").unwrap_or_else(|_| default.into());
+    let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr);
+    logs.with_ansi(std::io::stderr().is_terminal()).init();
+    // A panic's message can quote the text that was being handled.
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(location = panic.location().map(ToString::to_string), "a bug in Sluicegate caused a panic");
+    }));
+}

@@ -1,0 +1,191 @@
+//! `sluicegate serve`.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use sluicegate_engine::Policy;
+use sluicegate_store::{Location, Store};
+use tokio::net::TcpListener;
+
+use super::connect::DataDir;
+use crate::model::Model;
+use crate::secrets::{self, Secret};
+use crate::server::{self, Credential, Credentials, Role, Service, Settings};
+
+const QUARANTINE_API_KEY: &str = "SLUICEGATE_QUARANTINE_API_KEY";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The policy, read again on SIGHUP
+    #[arg(long, env = "SLUICEGATE_POLICY", value_name = "FILE")]
+    policy: PathBuf,
+    #[arg(long, env = "SLUICEGATE_LISTEN", default_value = "127.0.0.1:8585", value_name = "ADDRESS")]
+    listen: String,
+    /// A postgres:// URL [default: SQLite, in the data directory]
+    #[arg(long, env = "SLUICEGATE_DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    database_url: Option<String>,
+    #[command(flatten)]
+    data_dir: DataDir,
+    /// Further names, roles and tokens, read again on SIGHUP
+    #[arg(long, env = "SLUICEGATE_CREDENTIALS", value_name = "FILE")]
+    credentials: Option<PathBuf>,
+    /// An OpenAI-compatible endpoint, such as http://127.0.0.1:8080/v1
+    #[arg(long, env = "SLUICEGATE_QUARANTINE_URL", value_name = "BASE_URL", requires = "quarantine_model")]
+    quarantine_url: Option<String>,
+    #[arg(long, env = "SLUICEGATE_QUARANTINE_MODEL", value_name = "NAME", requires = "quarantine_url")]
+    quarantine_model: Option<String>,
+    /// The longest that one quarantine call may take, retries included
+    #[arg(long, env = "SLUICEGATE_QUARANTINE_TIMEOUT", value_name = "SECONDS", default_value_t = 30)]
+    quarantine_timeout: u32,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let settings = args.settings()?;
+    let model = args.model()?;
+    let listener =
+        TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
+    let key = args.key()?.parse().map_err(|cause| anyhow!("{}: {cause}", Secret::KEY.variable))?;
+    let store = Store::open(args.location()?, key).await.context("cannot open the store")?;
+    let service = Service::start(store, settings, model).await?;
+    let mut signals = Signals::new()?;
+
+    let url = format!("http://{}", listener.local_addr()?);
+    println!(
+        "Sluicegate is listening on {url}\nStore: {}\nTry:   {}",
+        service.store.description(),
+        args.example(&url)?
+    );
+    let until_stopped = async {
+        while signals.next_is_reload().await {
+            match reload(&args, &service).await {
+                Ok(()) => tracing::info!(policy = %service.settings().policy.digest, "reloaded"),
+                Err(error) => tracing::error!("the reload failed, and the old policy stays in force: {error:#}"),
+            }
+        }
+    };
+    server::serve(listener, Arc::clone(&service), until_stopped).await;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn reload(args: &Args, service: &Service) -> anyhow::Result<()> {
+    Ok(service.adopt(tokio::task::block_in_place(|| args.settings())?).await?)
+}
+
+fn read(path: &Path) -> anyhow::Result<(String, String)> {
+    let origin = path.display().to_string();
+    Ok((std::fs::read_to_string(path).with_context(|| format!("cannot read {origin}"))?, origin))
+}
+
+impl Args {
+    fn postgres_url(&self) -> Option<&str> {
+        self.database_url.as_deref().filter(|url| !url.is_empty())
+    }
+
+    fn location(&self) -> anyhow::Result<Location> {
+        match self.postgres_url() {
+            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                Ok(Location::Postgres(url.into()))
+            }
+            Some(_) => bail!("--database-url must start with postgres://; for SQLite, leave it out"),
+            None => {
+                let directory = self.data_dir.path()?;
+                secrets::create_private_directory(&directory)
+                    .with_context(|| format!("cannot create {}", directory.display()))?;
+                Ok(Location::Sqlite(directory.join("sluicegate.db")))
+            }
+        }
+    }
+
+    /// Replicas must agree on their secrets, so none is generated beside Postgres.
+    fn secret(&self, secret: Secret) -> anyhow::Result<Option<String>> {
+        match self.postgres_url() {
+            Some(_) => secrets::given(secret.variable),
+            None => secret.find_or_generate(&self.data_dir).map(Some),
+        }
+    }
+
+    fn key(&self) -> anyhow::Result<String> {
+        self.secret(Secret::KEY)?
+            .with_context(|| format!("with Postgres, set {} to 64 hex digits", Secret::KEY.variable))
+    }
+
+    fn settings(&self) -> anyhow::Result<Settings> {
+        let (text, origin) = read(&self.policy)?;
+        let policy = Policy::parse(&text, &origin)?;
+        let mut credentials = Credentials::default();
+        for (secret, role) in [(Secret::AGENT_TOKEN, Role::Agent), (Secret::APPROVER_TOKEN, Role::Approver)] {
+            match self.secret(secret)? {
+                Some(token) => credentials.add(Credential::of_role(role, token)).context(secret.variable)?,
+                None if self.credentials.is_some() => {}
+                None => bail!("with Postgres, set {} or give --credentials", secret.variable),
+            }
+        }
+        if let Some(path) = &self.credentials {
+            let (text, origin) = read(path)?;
+            credentials.add_file(&text, &origin)?;
+        }
+        Settings::new(policy, credentials, &[self.key()?])
+    }
+
+    fn model(&self) -> anyhow::Result<Option<Model>> {
+        let (Some(url), Some(name)) = (&self.quarantine_url, &self.quarantine_model) else { return Ok(None) };
+        let timeout = Duration::from_secs(self.quarantine_timeout.into());
+        Model::new(url, name.clone(), secrets::given(QUARANTINE_API_KEY)?, timeout).map(Some)
+    }
+
+    /// A command that works as printed, and that holds no token, since output ends up in logs.
+    fn example(&self, url: &str) -> anyhow::Result<String> {
+        let variable = Secret::AGENT_TOKEN.variable;
+        let token = if std::env::var_os(variable).is_some_and(|token| !token.is_empty()) {
+            format!("${variable}")
+        } else if secrets::given(variable)?.is_some() {
+            format!("$(cat \"${variable}_FILE\")")
+        } else if self.postgres_url().is_none() {
+            format!(
+                "$(cat '{}')",
+                Secret::AGENT_TOKEN.path(&self.data_dir)?.display().to_string().replace('\'', r"'\''")
+            )
+        } else {
+            return Ok(format!("curl {url}/readyz"));
+        };
+        Ok(format!("curl {url}/sessions -H \"Authorization: Bearer {token}\" -d '{{}}'"))
+    }
+}
+
+#[cfg(unix)]
+struct Signals([tokio::signal::unix::Signal; 3]);
+
+#[cfg(unix)]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::hangup())?, signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    async fn next_is_reload(&mut self) -> bool {
+        let [hangup, terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = hangup.recv() => true,
+            _ = terminate.recv() => false,
+            _ = interrupt.recv() => false,
+        }
+    }
+}
+
+#[cfg(not(unix))]
+struct Signals;
+
+#[cfg(not(unix))]
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        Ok(Self)
+    }
+
+    async fn next_is_reload(&mut self) -> bool {
+        let _ = tokio::signal::ctrl_c().await;
+        false
+    }
+}

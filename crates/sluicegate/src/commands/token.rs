@@ -1,0 +1,29 @@
+//! `sluicegate token`.
+
+use std::process::ExitCode;
+
+use super::connect::DataDir;
+use crate::secrets::Secret;
+
+#[derive(clap::Args)]
+pub struct Args {
+    role: Role,
+    #[command(flatten)]
+    data_dir: DataDir,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Role {
+    Agent,
+    Approver,
+}
+
+/// Generates the token if need be, so that a script may ask before the service has first started.
+pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let token = match args.role {
+        Role::Agent => Secret::AGENT_TOKEN,
+        Role::Approver => Secret::APPROVER_TOKEN,
+    };
+    println!("{}", token.find_or_generate(&args.data_dir)?);
+    Ok(ExitCode::SUCCESS)
+}

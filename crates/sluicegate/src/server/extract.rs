@@ -1,0 +1,146 @@
+//! Typed bodies, queries and paths, whose refusals name the field and never quote a value.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use axum::body::BodyDataStream;
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
+use futures::StreamExt;
+use serde::de::DeserializeOwned;
+use serde_path_to_error::Segment;
+
+use super::problem::Problem;
+
+const MAX_BODY_BYTES: usize = 16 << 20;
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
+/// Work on more bytes than this would hold up the other requests on its thread.
+const HEAVY_BYTES: usize = 128 << 10;
+
+/// Runs `work`, after handing this thread's other tasks to another thread if it is over so many bytes.
+pub(super) fn weighing<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    if bytes > HEAVY_BYTES { tokio::task::block_in_place(work) } else { work() }
+}
+
+/// A JSON body, whatever its `Content-Type`, and its size. An empty one is `{}`.
+pub struct Body<T>(pub T, pub usize);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let late = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds");
+        let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request)).await.map_err(late)??;
+        Ok(Self(weighing(bytes.len(), || parse(&bytes))?, bytes.len()))
+    }
+}
+
+async fn read(request: Request) -> Result<Vec<u8>, Problem> {
+    let awaits_consent = request.headers().contains_key(header::EXPECT);
+    let declared = axum::body::HttpBody::size_hint(request.body()).lower();
+    let mut stream = request.into_body().into_data_stream();
+    if declared > MAX_BODY_BYTES as u64 {
+        return Err(too_large((!awaits_consent).then_some(stream)));
+    }
+    let mut bytes = Vec::new();
+    while let Some(chunk) = stream.next().await {
+        let chunk = chunk.map_err(|_| Problem::malformed("the body was cut off"))?;
+        if bytes.len() + chunk.len() > MAX_BODY_BYTES {
+            return Err(too_large(Some(stream)));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+/// The rest is read and discarded: a client that is still sending would otherwise see a reset, not the refusal.
+fn too_large(rest: Option<BodyDataStream>) -> Problem {
+    if let Some(mut rest) = rest {
+        tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, async move { while let Some(Ok(_)) = rest.next().await {} }));
+    }
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 16 MiB")
+}
+
+fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = match bytes.trim_ascii_start() {
+        [] => b"{}",
+        [b'{', ..] => bytes,
+        _ => return Err(Problem::malformed("the body must be a JSON object, in UTF-8")),
+    };
+    serde_json::from_slice(bytes).map_err(|error| {
+        if !error.is_data() {
+            let cause = error.to_string().replace("recursion limit exceeded", "nested more than 128 levels deep");
+            return Problem::malformed(format!("the body is not usable JSON: {cause}"));
+        }
+        // Tracking the path costs time, so only a body that failed is read that way.
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes));
+        tracked.err().map_or_else(|| Problem::invalid("the body is not valid"), |error| refusal(&error))
+    })
+}
+
+fn refusal(error: &serde_path_to_error::Error<impl std::fmt::Display>) -> Problem {
+    let mut field = String::new();
+    for segment in error.path() {
+        match segment {
+            Segment::Seq { index } => field.push_str(&format!("[{index}]")),
+            Segment::Map { key } if is_field_name(key) => field.push_str(&format!(".{key}")),
+            _ => field.push_str(".(a key)"),
+        }
+    }
+    let message = error.inner().to_string();
+    let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+    // These are the messages in which serde quotes what it found.
+    let quoting = ["invalid type", "invalid value", "unknown variant", "unknown field"];
+    let cause = match quoting.into_iter().find(|kind| message.starts_with(kind)) {
+        Some(kind) => {
+            let expected = message.rsplit_once(", expected ").filter(|_| !message.ends_with("there are no fields"));
+            let kind = kind.replace("variant", "value");
+            expected.map_or_else(|| kind.clone(), |(_, expected)| format!("{kind}, expected {expected}"))
+        }
+        None => message.to_owned(),
+    };
+    Problem::invalid(if field.is_empty() { cause } else { format!("{}: {cause}", field.trim_start_matches('.')) })
+}
+
+/// Whether an unknown key is plainly a mistyped name, rather than content in the wrong place.
+fn is_field_name(key: &str) -> bool {
+    key.len() <= 24
+        && key.starts_with(|first: char| first.is_ascii_lowercase())
+        && key.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+}
+
+/// A query string, in which an empty value is no value.
+pub struct Params<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let has_value = |pair: &&str| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty());
+        let query = parts.uri.query().unwrap_or_default().split('&').filter(has_value).collect::<Vec<_>>().join("&");
+        let pairs = serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+        serde_path_to_error::deserialize(pairs).map(Self).map_err(|error| refusal(&error))
+    }
+}
+
+/// The one id in a path.
+pub struct Id<T>(pub T);
+
+impl<S: Send + Sync, T: FromStr> FromRequestParts<S> for Id<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let id = Path::<String>::from_request_parts(parts, state).await.ok().and_then(|Path(id)| id.parse().ok());
+        id.map(Self).ok_or_else(|| Problem::not_found("the id in the path is not a valid one"))
+    }
+}
+
+/// The size of a page: `default` unless asked otherwise, and at most 1000.
+pub(super) fn page_size(limit: Option<usize>, default: usize) -> Result<usize, Problem> {
+    Some(limit.unwrap_or(default))
+        .filter(|limit| (1..=1000).contains(limit))
+        .ok_or_else(|| Problem::invalid("limit: must be 1 to 1000"))
+}

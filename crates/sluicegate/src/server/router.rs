@@ -1,0 +1,56 @@
+//! Every route. `openapi.yaml` is generated from this list.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use tower_http::catch_panic::CatchPanicLayer;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::problem::Problem;
+use super::routes::{approvals, audit, calls, content, operations, quarantine, sessions};
+use super::service::Service;
+
+pub(super) fn api() -> OpenApiRouter<Arc<Service>> {
+    OpenApiRouter::default()
+        .routes(routes!(sessions::create_session))
+        .routes(routes!(sessions::get_session, sessions::delete_session))
+        .routes(routes!(sessions::start_run))
+        .routes(routes!(sessions::return_to_parent))
+        .routes(routes!(sessions::unlock_session))
+        .routes(routes!(sessions::erase_session))
+        .routes(routes!(calls::check_call))
+        .routes(routes!(calls::simulate))
+        .routes(routes!(content::label))
+        .routes(routes!(content::inspect))
+        .routes(routes!(content::check_output))
+        .routes(routes!(content::envelope))
+        .routes(routes!(quarantine::quarantine))
+        .routes(routes!(quarantine::tools))
+        .routes(routes!(approvals::list_approvals))
+        .routes(routes!(approvals::get_approval, approvals::cancel_approval))
+        .routes(routes!(approvals::approve))
+        .routes(routes!(audit::audit))
+        .routes(routes!(audit::current_policy))
+        .routes(routes!(audit::get_policy))
+        .routes(routes!(operations::healthz))
+        .routes(routes!(operations::readyz))
+        .routes(routes!(operations::metrics))
+        .routes(routes!(operations::openapi))
+}
+
+pub(super) fn router(service: Arc<Service>) -> Router {
+    let bug = |_| {
+        Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "a bug stopped the request; nothing was allowed")
+            .into_response()
+    };
+    Router::from(api())
+        .fallback(async || Problem::not_found("no such route; /openapi.yaml lists them"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
+        })
+        .layer(CatchPanicLayer::custom(bug))
+        .with_state(service)
+}

@@ -1,0 +1,60 @@
+use axum::Json;
+use sluicegate_engine::api::{
+    EnvelopeReply, EnvelopeRequest, InspectReply, InspectRequest, LabelReply, LabelRequest, OutputReply, OutputRequest,
+};
+use sluicegate_engine::ops;
+
+use super::{App, Reply};
+use crate::server::auth::Agent;
+use crate::server::extract::Body;
+use crate::server::sessions::Visit;
+
+/// Label content before it reaches the model
+///
+/// Show the model `items[].content` from the reply, and nothing else. A tool's error text is a result too.
+#[utoipa::path(post, path = "/label", tag = "content", request_body = LabelRequest,
+    responses((status = 200, description = "What the model may see.", body = LabelReply)))]
+pub async fn label(app: App, Agent(caller): Agent, Body(request, bytes): Body<LabelRequest>) -> Reply<LabelReply> {
+    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+    app.run(visit, |step| ops::label(step, &request)).await.map(Json)
+}
+
+/// Show a variable to the model
+///
+/// Its label joins the context.
+#[utoipa::path(post, path = "/inspect", tag = "content", request_body = InspectRequest,
+    responses((status = 200, description = "The decision, and on `allow` the content.", body = InspectReply)))]
+pub async fn inspect(
+    app: App,
+    Agent(caller): Agent,
+    Body(request, bytes): Body<InspectRequest>,
+) -> Reply<InspectReply> {
+    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+    app.run(visit, |step| ops::inspect(step, &request)).await.map(Json)
+}
+
+/// Prepare an answer for the user
+#[utoipa::path(post, path = "/check-output", tag = "content", request_body = OutputRequest,
+    responses((status = 200, description = "The decision, and what to deliver.", body = OutputReply)))]
+pub async fn check_output(
+    app: App,
+    Agent(caller): Agent,
+    Body(request, bytes): Body<OutputRequest>,
+) -> Reply<OutputReply> {
+    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+    app.run(visit, |step| ops::check_output(step, &request)).await.map(Json)
+}
+
+/// Pack one turn's prompt as chat messages
+///
+/// Segments are labelled, sealed and dropped as by `/label`, but never hidden, and no run starts.
+#[utoipa::path(post, path = "/envelope", tag = "content", request_body = EnvelopeRequest,
+    responses((status = 200, description = "The messages, in rank order.", body = EnvelopeReply)))]
+pub async fn envelope(
+    app: App,
+    Agent(caller): Agent,
+    Body(request, bytes): Body<EnvelopeRequest>,
+) -> Reply<EnvelopeReply> {
+    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+    app.run(visit, |step| ops::envelope(step, &request)).await.map(Json)
+}

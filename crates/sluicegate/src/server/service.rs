@@ -1,0 +1,84 @@
+//! What every request shares.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use jiff::Timestamp;
+use sluicegate_engine::ids::Name;
+use sluicegate_engine::{Env, OwnSecrets, Policy, Recalled};
+use sluicegate_store::Store;
+use tokio::sync::{Notify, watch};
+
+use super::auth::Credentials;
+use super::metrics::Metrics;
+use super::sessions::Cache;
+use crate::model::Model;
+
+/// What a reload replaces, all at once.
+pub struct Settings {
+    pub policy: Policy,
+    pub(super) credentials: Credentials,
+    own_secrets: OwnSecrets,
+}
+
+impl Settings {
+    /// `keys` are erased from content, as the credentials' tokens are.
+    pub fn new(policy: Policy, credentials: Credentials, keys: &[String]) -> anyhow::Result<Self> {
+        let own_secrets = OwnSecrets::new(credentials.tokens().chain(keys.iter().map(String::as_str)))?;
+        Ok(Self { policy, credentials, own_secrets })
+    }
+
+    pub(super) fn env<'a>(&'a self, actor: &'a Name, recalled: &'a Recalled) -> Env<'a> {
+        Env { policy: &self.policy, now: now(), actor, own_secrets: &self.own_secrets, random: &rand::random, recalled }
+    }
+}
+
+/// To the millisecond, as the store keeps times.
+pub(super) fn now() -> Timestamp {
+    let now = Timestamp::now();
+    Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
+}
+
+pub struct Service {
+    pub store: Store,
+    settings: RwLock<Arc<Settings>>,
+    pub(super) cache: Cache,
+    pub(super) model: Option<Model>,
+    pub(super) metrics: Metrics,
+    /// Wakes the long polls when this replica changes an approval.
+    pub(super) approvals_changed: Notify,
+    pub(super) stopping: watch::Sender<bool>,
+}
+
+impl Service {
+    pub(crate) async fn start(
+        store: Store,
+        settings: Settings,
+        model: Option<Model>,
+    ) -> sluicegate_store::Result<Arc<Self>> {
+        keep_policy(&store, &settings.policy).await?;
+        Ok(Arc::new(Self {
+            metrics: Metrics::new(&store),
+            store,
+            settings: RwLock::new(Arc::new(settings)),
+            cache: Cache::default(),
+            model,
+            approvals_changed: Notify::new(),
+            stopping: watch::Sender::new(false),
+        }))
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        Arc::clone(&self.settings.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub async fn adopt(&self, settings: Settings) -> sluicegate_store::Result<()> {
+        keep_policy(&self.store, &settings.policy).await?;
+        *self.settings.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(settings);
+        Ok(())
+    }
+}
+
+/// Before a policy decides anything, so that every digest in the audit resolves.
+async fn keep_policy(store: &Store, policy: &Policy) -> sluicegate_store::Result<()> {
+    store.put_policy(&policy.digest.to_string(), &policy.text).await
+}

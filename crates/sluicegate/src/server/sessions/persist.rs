@@ -1,0 +1,139 @@
+//! Between the engine's values and the store's bytes.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use sluicegate_engine::event::{ApprovalChange, Body, Event, without_personal_parts};
+use sluicegate_engine::ids::{CallId, SessionId, ToolName};
+use sluicegate_engine::state::Session;
+use sluicegate_engine::{Changes, Live};
+use sluicegate_store::{self as store, Append, Ending, Loaded, Log, NewApproval, NewEvent, Store};
+
+use crate::server::auth::Caller;
+use crate::server::problem::Problem;
+
+/// The most events that a cold load replays.
+const SNAPSHOT_EVERY: u64 = 128;
+
+pub(super) struct Hot {
+    pub live: Live,
+    pub log: Log,
+    snapshot_seq: u64,
+}
+
+/// What anyone who may know of an approval may know.
+#[derive(Serialize, Deserialize)]
+pub(in crate::server) struct Summary {
+    pub call_id: CallId,
+    pub tool: ToolName,
+}
+
+impl Hot {
+    pub fn new(store: &Store, id: &SessionId, owner: &Caller, parent: Option<&SessionId>) -> Box<Self> {
+        let log = store.new_log(id.as_str(), owner.name.as_str(), parent.map(SessionId::as_str));
+        Box::new(Self { live: Live::new(Session::new(id.clone()), log.digest_key()), log, snapshot_seq: 0 })
+    }
+
+    pub async fn load(store: &Store, id: &SessionId) -> Result<Option<Box<Self>>, Problem> {
+        let Some(Loaded { log, snapshot, events }) = store.load(id.as_str()).await? else { return Ok(None) };
+        let mut session = Session::new(id.clone());
+        if log.ending().is_some() {
+            session.seq = log.seq();
+        } else {
+            if let Some(snapshot) = &snapshot {
+                session = serde_json::from_slice(&snapshot.state)?;
+            }
+            for event in events {
+                session.apply(&serde_json::from_str(&event.json)?);
+            }
+        }
+        let snapshot_seq = snapshot.map_or(0, |snapshot| snapshot.seq);
+        Ok(Some(Box::new(Self { live: Live::new(session, log.digest_key()), log, snapshot_seq })))
+    }
+
+    pub fn parent(&self) -> Option<SessionId> {
+        self.log.parent()?.parse().ok()
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.live.changes.events.is_empty()
+    }
+
+    /// An ended session's key and secrets do not stay in memory.
+    pub fn is_worth_caching(&self) -> bool {
+        self.log.seq() > 0 && self.log.ending().is_none()
+    }
+
+    /// Takes the session's changes, as the store wants them. Its events move to `taken`.
+    pub fn append(&mut self, ending: Option<Ending>, taken: &mut Vec<Event>) -> Result<Append<'_>, Problem> {
+        let Changes { mut events, variables, approvals, needs_snapshot } = std::mem::take(&mut self.live.changes);
+        let session = &self.live.session;
+        let mut append = Append::new(&mut self.log, events.iter().map(new_event).collect::<Result<_, _>>()?);
+        append.ending = ending;
+        if ending.is_none() && (needs_snapshot || session.seq >= self.snapshot_seq + SNAPSHOT_EVERY) {
+            append.snapshot = Some(serde_json::to_vec(session)?);
+            self.snapshot_seq = session.seq;
+        }
+        for (id, variable) in variables {
+            let (meta, content) = (serde_json::to_vec(&variable.meta)?, serde_json::to_vec(&variable.content)?);
+            append.variables.push(store::Variable { id: id.to_string(), meta, content });
+        }
+        for event in &events {
+            let Body::Approval(ApprovalChange { approval_id, call_id, tool, status, binding, .. }) = &event.body else {
+                continue;
+            };
+            match binding.as_ref().zip(approvals.iter().find(|(id, _)| id == approval_id)) {
+                Some((binding, (_, detail))) => append.opened.push(NewApproval {
+                    id: approval_id.to_string(),
+                    expires_ms: binding.expires_at.as_millisecond(),
+                    summary: serde_json::to_string(&Summary { call_id: call_id.clone(), tool: tool.clone() })?,
+                    detail: serde_json::to_vec(detail)?,
+                }),
+                None => {
+                    append.changed.push(store::ApprovalChange { id: approval_id.to_string(), status: status.into() })
+                }
+            }
+        }
+        append.principals = principals(&events);
+        taken.append(&mut events);
+        Ok(append)
+    }
+}
+
+fn new_event(event: &Event) -> serde_json::Result<NewEvent> {
+    let whole = serde_json::to_string(event)?;
+    let (public, private) = match without_personal_parts(&whole)? {
+        Some(public) => (public, Some(whole.into_bytes())),
+        None => (whole, None),
+    };
+    let index = event.body.index();
+    Ok(NewEvent {
+        time_ms: event.time.as_millisecond(),
+        kind: event.body.name(),
+        decision: index.decision.map(Into::into),
+        tool: index.tool.map(|tool| tool.as_str().to_owned()),
+        call_id: index.call_id.map(|id| id.as_str().to_owned()),
+        violations: index.violations.iter().map(|violation| violation.kind.into()).collect(),
+        public,
+        private,
+    })
+}
+
+/// Those for whom the session acts, and those whose data it was given, so that erasure can find it by either.
+fn principals(events: &[Event]) -> Vec<store::Principal> {
+    let mut principals = BTreeSet::new();
+    for event in events {
+        match &event.body {
+            Body::SessionCreated(created) => {
+                principals.extend(created.principals.iter().chain(created.context.principals()))
+            }
+            Body::Label(labelled) => principals.extend(labelled.items.iter().flat_map(|item| item.label.principals())),
+            _ => {}
+        }
+    }
+    principals
+        .into_iter()
+        .cloned()
+        .map(|one| store::Principal { tenant_id: one.tenant_id, user_id: one.user_id })
+        .collect()
+}

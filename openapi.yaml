@@ -1,0 +1,2261 @@
+openapi: "3.1.0"
+info:
+  title: Sluicegate
+  description: >-
+    Decides whether an LLM agent's tool call may run. A decision is a 200, whatever
+    it says. Unknown request fields are refused; ignore reply fields and violation
+    types that you do not know.
+  license:
+    name: MIT
+    identifier: MIT
+  version: "0.1.0"
+servers:
+- url: http://127.0.0.1:8585
+paths:
+  /sessions:
+    post:
+      tags:
+      - sessions
+      summary: Create a session
+      description: >-
+        It starts trusted and public, or as its parent stands. Other grants for an id
+        that exists are a 409.
+      operationId: create_session
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/SessionRequest"
+              - type: "null"
+      responses:
+        "200":
+          description: It exists, with these grants.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionReply"
+        "201":
+          description: The new session.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  "/sessions/{id}":
+    get:
+      tags:
+      - sessions
+      summary: A session's state, variables and open calls, without content
+      operationId: get_session
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+          pattern: ^var_[0-9a-f]{16}$
+      - name: limit
+        in: query
+        description: "Variables to a page. Default: 1000."
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      responses:
+        "200":
+          description: The session.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionState"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    delete:
+      tags:
+      - sessions
+      summary: Remove a session's stored content, and retire its id
+      description: Its children go with it. The audit trail stays.
+      operationId: delete_session
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      responses:
+        "204":
+          description: It is gone.
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  "/sessions/{id}/runs":
+    post:
+      tags:
+      - sessions
+      summary: Start a run
+      description: >-
+        The hop count starts again, and no worker owns the run yet. The context stays
+        as it is.
+      operationId: start_run
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      responses:
+        "200":
+          description: The session.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  "/sessions/{id}/return":
+    post:
+      tags:
+      - sessions
+      summary: End a child session, and give its one value to its parent
+      operationId: return_to_parent
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ReturnRequest"
+        required: true
+      responses:
+        "200":
+          description: What the parent's model may see.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LabelReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  "/sessions/{id}/unlock":
+    post:
+      tags:
+      - sessions
+      summary: Lift the lock that a block pattern set
+      operationId: unlock_session
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/UnlockRequest"
+              - type: "null"
+      responses:
+        "200":
+          description: The session.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  "/sessions/{id}/erase":
+    post:
+      tags:
+      - sessions
+      summary: Destroy a session's key
+      description: >-
+        Its content, principals and reasons become unreadable. What was decided stays
+        readable.
+      operationId: erase_session
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      responses:
+        "200":
+          description: What was erased.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Erased"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /check-call:
+    post:
+      tags:
+      - calls
+      summary: Decide whether a tool call may run
+      description: >-
+        Run it only on `allow`, with the reply's `arguments`, and pass its result to
+        `/label`.
+      operationId: check_call
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CheckRequest"
+        required: true
+      responses:
+        "200":
+          description: The decision, committed.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CheckReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /simulate:
+    post:
+      tags:
+      - calls
+      summary: Judge a call against a given label
+      description: It has no session, variables or approvals, and stores nothing.
+      operationId: simulate
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/SimulateRequest"
+        required: true
+      responses:
+        "200":
+          description: What a check would decide.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CheckReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /label:
+    post:
+      tags:
+      - content
+      summary: Label content before it reaches the model
+      description: >-
+        Show the model `items[].content` from the reply, and nothing else. A tool's
+        error text is a result too.
+      operationId: label
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/LabelRequest"
+        required: true
+      responses:
+        "200":
+          description: What the model may see.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LabelReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /inspect:
+    post:
+      tags:
+      - content
+      summary: Show a variable to the model
+      description: Its label joins the context.
+      operationId: inspect
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/InspectRequest"
+        required: true
+      responses:
+        "200":
+          description: The decision, and on `allow` the content.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/InspectReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /check-output:
+    post:
+      tags:
+      - content
+      summary: Prepare an answer for the user
+      operationId: check_output
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/OutputRequest"
+        required: true
+      responses:
+        "200":
+          description: The decision, and what to deliver.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OutputReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /envelope:
+    post:
+      tags:
+      - content
+      summary: Pack one turn's prompt as chat messages
+      description: >-
+        Segments are labelled, sealed and dropped as by `/label`, but never hidden, and
+        no run starts.
+      operationId: envelope
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/EnvelopeRequest"
+        required: true
+      responses:
+        "200":
+          description: The messages, in rank order.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EnvelopeReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /quarantine:
+    post:
+      tags:
+      - content
+      summary: Have a model with no tools work on variables
+      description: >-
+        Its answer is untrusted, and is admitted as a tool's result is. A failed model
+        is a 502, and none a 501.
+      operationId: quarantine
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/QuarantineRequest"
+        required: true
+      responses:
+        "200":
+          description: The decision, and on `allow` the answer.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/QuarantineReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /tools:
+    get:
+      tags:
+      - content
+      summary: The tools and instructions to give the model
+      operationId: tools
+      responses:
+        "200":
+          description: "`quarantined_llm` is there if a model is configured."
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ModelTools"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /approvals:
+    get:
+      tags:
+      - approvals
+      summary: List approvals, oldest first
+      description: >-
+        An approver sees the arguments and the causes. An agent sees the statuses of
+        its own.
+      operationId: list_approvals
+      parameters:
+      - name: status
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/ApprovalStatus"
+      - name: session_id
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          $ref: "#/components/schemas/ApprovalId"
+      - name: limit
+        in: query
+        description: "Default: 1000."
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approvals"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  "/approvals/{id}":
+    get:
+      tags:
+      - approvals
+      summary: Read an approval, or wait for its decision
+      operationId: get_approval
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/ApprovalId"
+      - name: wait
+        in: query
+        description: Seconds to wait while it is pending. More than 60 counts as 60.
+        required: false
+        schema:
+          type: number
+          format: double
+          minimum: 0
+      responses:
+        "200":
+          description: The approval, once decided or when the wait is over.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+    delete:
+      tags:
+      - approvals
+      summary: Cancel an approval that is pending, or approved and unused
+      operationId: cancel_approval
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/ApprovalId"
+      responses:
+        "200":
+          description: The cancelled approval.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /approve:
+    post:
+      tags:
+      - approvals
+      summary: Approve or reject a call
+      description: >-
+        The agent collects by checking the same call again. Anything not pending is a
+        409.
+      operationId: approve
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ApproveRequest"
+        required: true
+      responses:
+        "200":
+          description: The decided approval.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Approval"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /audit:
+    get:
+      tags:
+      - audit
+      summary: Read the audit trail, oldest first
+      description: An agent reads its own sessions' events. No event holds content.
+      operationId: audit
+      parameters:
+      - name: session_id
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      - name: type
+        in: query
+        description: An event's `type`.
+        required: false
+        schema:
+          type: string
+      - name: decision
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/Decision"
+      - name: violation
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/ViolationType"
+      - name: tool
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/ToolName"
+      - name: since
+        in: query
+        description: Events at or after this time.
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: after
+        in: query
+        description: The `next` or `resume` of an earlier page.
+        required: false
+        schema:
+          type: string
+          pattern: ^[0-9]{1,18}$
+      - name: limit
+        in: query
+        description: "Default: 100."
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AuditPage"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /policies:
+    get:
+      tags:
+      - audit
+      summary: The policy in force
+      operationId: current_policy
+      responses:
+        "200":
+          description: This replica's policy.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PolicyText"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  "/policies/{digest}":
+    get:
+      tags:
+      - audit
+      summary: The policy that an event names
+      operationId: get_policy
+      parameters:
+      - name: digest
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/Digest"
+      responses:
+        "200":
+          description: The policy.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PolicyText"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /healthz:
+    get:
+      tags:
+      - operations
+      summary: Whether the process is alive
+      operationId: healthz
+      responses:
+        "200":
+          description: It is.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Health"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+      security:
+      - {}
+  /readyz:
+    get:
+      tags:
+      - operations
+      summary: Whether the store answers and takes writes
+      operationId: readyz
+      responses:
+        "200":
+          description: It does. Otherwise, a 503.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Health"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+      security:
+      - {}
+  /metrics:
+    get:
+      tags:
+      - operations
+      summary: Prometheus metrics
+      operationId: metrics
+      responses:
+        "200":
+          description: This replica's counts.
+          content:
+            application/openmetrics-text:
+              schema:
+                type: string
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /openapi.yaml:
+    get:
+      tags:
+      - operations
+      summary: This document
+      operationId: openapi
+      responses:
+        "200":
+          description: OpenAPI 3.1.
+          content:
+            application/yaml:
+              schema:
+                type: object
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+      security:
+      - {}
+components:
+  schemas:
+    Access:
+      type: object
+      required:
+      - variables
+      - decision
+      - violations
+      - label
+      properties:
+        variables:
+          type: array
+          items:
+            $ref: "#/components/schemas/VariableId"
+        decision:
+          $ref: "#/components/schemas/Decision"
+        violations:
+          type: array
+          items:
+            $ref: "#/components/schemas/Finding"
+        label:
+          $ref: "#/components/schemas/Label"
+          description: Of the variables, and of those that they refer to.
+        reason:
+          type:
+          - string
+          - "null"
+    Admitted:
+      type: object
+      required:
+      - content
+      - label
+      properties:
+        content:
+          description: All that the model may be shown.
+        variable:
+          oneOf:
+          - $ref: "#/components/schemas/VariableId"
+            description: Only if the item is hidden whole.
+          - type: "null"
+        label:
+          $ref: "#/components/schemas/Label"
+        dropped:
+          type: boolean
+          description: The item was over `max_segment_bytes`, and `content` is a notice.
+      examples:
+      - content: "[var_3f9a1c0e5b7d2468]"
+        variable: var_3f9a1c0e5b7d2468
+        label:
+          integrity: untrusted
+          confidentiality: public
+    Approval:
+      allOf:
+      - oneOf:
+        - $ref: "#/components/schemas/ApprovalDetail"
+          description: For an approver alone, while the session lasts.
+        - type: "null"
+      - type: object
+        required:
+        - id
+        - session_id
+        - call_id
+        - tool
+        - status
+        - created_at
+        - expires_at
+        properties:
+          id:
+            type: string
+          session_id:
+            type: string
+          call_id:
+            $ref: "#/components/schemas/CallId"
+          tool:
+            $ref: "#/components/schemas/ToolName"
+          status:
+            $ref: "#/components/schemas/ApprovalStatus"
+          created_at:
+            type: string
+            format: date-time
+          expires_at:
+            type: string
+            format: date-time
+    ApprovalChange:
+      type: object
+      required:
+      - approval_id
+      - call_id
+      - tool
+      - status
+      properties:
+        approval_id:
+          $ref: "#/components/schemas/ApprovalId"
+        call_id:
+          $ref: "#/components/schemas/CallId"
+        tool:
+          $ref: "#/components/schemas/ToolName"
+        status:
+          $ref: "#/components/schemas/ApprovalStatus"
+        binding:
+          oneOf:
+          - $ref: "#/components/schemas/Binding"
+            description: What a new approval binds.
+          - type: "null"
+        reason:
+          type:
+          - string
+          - "null"
+        on_behalf_of:
+          type:
+          - string
+          - "null"
+    ApprovalDetail:
+      type: object
+      description: What only an approver sees.
+      required:
+      - arguments
+      - untrusted_parts
+      - violations
+      - context
+      properties:
+        arguments:
+          description: Expanded, with credentials masked.
+        untrusted_parts:
+          type: array
+          items:
+            $ref: "#/components/schemas/UntrustedPart"
+        violations:
+          type: array
+          items:
+            $ref: "#/components/schemas/Violation"
+        context:
+          $ref: "#/components/schemas/Label"
+    ApprovalId:
+      type: string
+      description: One request for a person's decision.
+      example: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
+      maxLength: 256
+      minLength: 1
+    ApprovalState:
+      type: object
+      required:
+      - id
+      - status
+      - expires_at
+      properties:
+        id:
+          $ref: "#/components/schemas/ApprovalId"
+        status:
+          $ref: "#/components/schemas/ApprovalStatus"
+        expires_at:
+          type: string
+          format: date-time
+    ApprovalStatus:
+      type: string
+      enum:
+      - pending
+      - approved
+      - rejected
+      - used
+      - expired
+      - cancelled
+      - replaced
+    Approvals:
+      type: object
+      required:
+      - approvals
+      properties:
+        approvals:
+          type: array
+          items:
+            $ref: "#/components/schemas/Approval"
+        next:
+          type:
+          - string
+          - "null"
+          description: The `after` that gives the next page; null on the last.
+    ApproveRequest:
+      type: object
+      required:
+      - approval_id
+      - decision
+      properties:
+        approval_id:
+          $ref: "#/components/schemas/ApprovalId"
+        decision:
+          $ref: "#/components/schemas/Ruling"
+        reason:
+          type:
+          - string
+          - "null"
+          maxLength: 4096
+        on_behalf_of:
+          type:
+          - string
+          - "null"
+          description: The person who decided, where one credential serves several.
+          maxLength: 4096
+      additionalProperties: false
+      examples:
+      - approval_id: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
+        decision: approve
+    AuditPage:
+      type: object
+      required:
+      - events
+      - resume
+      properties:
+        events:
+          type: array
+          items:
+            $ref: "#/components/schemas/Event"
+          description: In a large store, a filtered page can be short or empty without being the last.
+        next:
+          type:
+          - string
+          - "null"
+          description: The `after` that gives the next page; null on the last.
+        resume:
+          type: string
+          description: The `after` that gives whatever follows this page, whenever it is committed.
+    Binding:
+      type: object
+      required:
+      - call
+      - label
+      - violation_types
+      - expires_at
+      properties:
+        call:
+          $ref: "#/components/schemas/Digest"
+          description: Of the tool, its principals and the expanded arguments.
+        label:
+          $ref: "#/components/schemas/Label"
+          description: "*E*, when the person was asked."
+        violation_types:
+          type: array
+          items:
+            $ref: "#/components/schemas/ViolationType"
+        expires_at:
+          type: string
+          format: date-time
+    CallId:
+      type: string
+      description: One tool call of a session.
+      example: c7
+      maxLength: 256
+      minLength: 1
+    Cause:
+      type: object
+      description: An event that raised a label.
+      required:
+      - seq
+      properties:
+        seq:
+          type: integer
+          format: int64
+          minimum: 0
+        tool:
+          oneOf:
+          - $ref: "#/components/schemas/ToolName"
+          - type: "null"
+        channel:
+          oneOf:
+          - $ref: "#/components/schemas/Via"
+          - type: "null"
+    Channel:
+      type: string
+      description: In rank order.
+      enum:
+      - system
+      - developer
+      - user
+      - retrieved
+    Charge:
+      type: object
+      description: What a step adds to the tallies that a session shares with its children.
+      properties:
+        counted:
+          type:
+          - string
+          - "null"
+          description: The `max_calls` count that rose.
+          default: null
+        succeeded:
+          oneOf:
+          - $ref: "#/components/schemas/ToolName"
+            description: The tool that now satisfies `after`.
+          - type: "null"
+          default: null
+        budgets:
+          type: array
+          items:
+            type: string
+          description: >-
+            The budgets drawn on. The amounts are argument values, so only the encrypted
+            state has them.
+          default: []
+        revealed_bits:
+          type: integer
+          format: int32
+          default: 0
+          minimum: 0
+        remembered:
+          type: object
+          default: {}
+          additionalProperties:
+            type: array
+            items:
+              $ref: "#/components/schemas/Digest"
+          propertyNames:
+            type: string
+    Check:
+      type: object
+      required:
+      - call_id
+      - tool
+      - decision
+      - violations
+      - context
+      - arguments_label
+      - result_label
+      - arguments_digest
+      properties:
+        call_id:
+          $ref: "#/components/schemas/CallId"
+        tool:
+          $ref: "#/components/schemas/ToolName"
+        decision:
+          $ref: "#/components/schemas/Decision"
+        violations:
+          type: array
+          items:
+            $ref: "#/components/schemas/Finding"
+        context:
+          $ref: "#/components/schemas/Label"
+          description: "*C*."
+        arguments_label:
+          $ref: "#/components/schemas/Label"
+          description: "*A*."
+        result_label:
+          $ref: "#/components/schemas/Label"
+          description: "*R*."
+        arguments_digest:
+          $ref: "#/components/schemas/Digest"
+        batch:
+          oneOf:
+          - $ref: "#/components/schemas/Digest"
+          - type: "null"
+        worker:
+          oneOf:
+          - $ref: "#/components/schemas/Digest"
+          - type: "null"
+        case:
+          type:
+          - integer
+          - "null"
+          description: The index of the tool's case that the arguments chose.
+          minimum: 0
+        open_world:
+          type: boolean
+          description: The server's hint made the result untrusted.
+        collects:
+          oneOf:
+          - $ref: "#/components/schemas/ApprovalId"
+            description: The decided approval that this check was the first to collect.
+          - type: "null"
+        charge:
+          $ref: "#/components/schemas/Charge"
+    CheckReply:
+      type: object
+      required:
+      - decision
+      - call_id
+      - seq
+      - hops
+      - context
+      - violations
+      properties:
+        decision:
+          $ref: "#/components/schemas/Decision"
+        call_id:
+          $ref: "#/components/schemas/CallId"
+        seq:
+          type: integer
+          format: int64
+          minimum: 0
+        hops:
+          type: integer
+          format: int64
+          minimum: 0
+        context:
+          $ref: "#/components/schemas/Label"
+        violations:
+          type: array
+          items:
+            $ref: "#/components/schemas/Violation"
+          description: An allow lists those that a person approved, or that `dry_run` waived.
+        arguments:
+          description: "Only with `allow`: the expanded arguments, which the host runs and never shows the model."
+        approval:
+          oneOf:
+          - $ref: "#/components/schemas/ApprovalState"
+          - type: "null"
+        message:
+          type:
+          - string
+          - "null"
+          description: "Only with `deny`: what to tell the model."
+        stop:
+          type: boolean
+          description: End the tool loop.
+      examples:
+      - decision: allow
+        call_id: c7
+        seq: 9
+        hops: 3
+        violations: []
+        arguments:
+          body: Thanks.
+        context:
+          integrity: trusted
+          confidentiality: public
+    CheckRequest:
+      type: object
+      required:
+      - session_id
+      - tool
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        tool:
+          $ref: "#/components/schemas/ToolName"
+        arguments:
+          description: As the model wrote them, references and all.
+        call_id:
+          oneOf:
+          - $ref: "#/components/schemas/CallId"
+            description: Generated if absent.
+          - type: "null"
+        batch:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: >-
+              Names the model response that holds the call. Its calls do not count against
+              each other.
+          - type: "null"
+        worker:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: Names the process that runs the loop.
+          - type: "null"
+        annotations:
+          description: An MCP tool's annotations. They can only restrict.
+      additionalProperties: false
+      examples:
+      - session_id: s1
+        tool: post_comment
+        arguments:
+          body: Thanks.
+    Confidentiality:
+      type: string
+      description: Who may see the content.
+      enum:
+      - public
+      - private
+      - user_identity
+    Created:
+      type: object
+      required:
+      - capabilities
+      - context
+      properties:
+        capabilities:
+          type: array
+          items:
+            $ref: "#/components/schemas/Name"
+          uniqueItems: true
+        principals:
+          type: array
+          items:
+            $ref: "#/components/schemas/Principal"
+        parent:
+          oneOf:
+          - $ref: "#/components/schemas/SessionId"
+          - type: "null"
+        context:
+          $ref: "#/components/schemas/Label"
+    Decision:
+      type: string
+      enum:
+      - allow
+      - deny
+    Digest:
+      type: string
+      description: The first 128 bits of a BLAKE3 hash, in hex.
+      example: 9b1c44e07a5d3f28c6e1b0a97d2f5e83
+      pattern: ^[0-9a-f]{32}$
+    EnvelopeReply:
+      type: object
+      required:
+      - messages
+      - context
+      properties:
+        messages:
+          type: array
+          items:
+            $ref: "#/components/schemas/Message"
+        context:
+          $ref: "#/components/schemas/Label"
+    EnvelopeRequest:
+      type: object
+      required:
+      - session_id
+      - segments
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        segments:
+          type: array
+          items:
+            $ref: "#/components/schemas/Segment"
+          maxItems: 1000
+      additionalProperties: false
+      examples:
+      - session_id: s1
+        segments:
+        - channel: user
+          content: Triage issue 42.
+    Erased:
+      type: object
+      required:
+      - erased
+      properties:
+        erased:
+          type: array
+          items:
+            $ref: "#/components/schemas/SessionId"
+          description: The session, and its children.
+    Event:
+      allOf:
+      - $ref: "#/components/schemas/EventBody"
+      - type: object
+        required:
+        - session_id
+        - seq
+        - time
+        - actor
+        - policy
+        properties:
+          session_id:
+            $ref: "#/components/schemas/SessionId"
+          seq:
+            type: integer
+            format: int64
+            minimum: 0
+          time:
+            type: string
+            format: date-time
+          actor:
+            $ref: "#/components/schemas/Name"
+            description: The name of the credential that made the request.
+          policy:
+            $ref: "#/components/schemas/Digest"
+            description: The policy in force. `GET /policies/{digest}` resolves it.
+    EventBody:
+      oneOf:
+      - allOf:
+        - $ref: "#/components/schemas/Created"
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - session_created
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - run_started
+      - allOf:
+        - $ref: "#/components/schemas/Check"
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - check
+      - allOf:
+        - $ref: "#/components/schemas/Labelled"
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - label
+      - type: object
+        description: Secrets were replaced by these variables.
+        required:
+        - variables
+        - type
+        properties:
+          variables:
+            type: array
+            items:
+              $ref: "#/components/schemas/VariableId"
+          type:
+            type: string
+            enum:
+            - sealed
+      - allOf:
+        - $ref: "#/components/schemas/Access"
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - inspect
+      - allOf:
+        - $ref: "#/components/schemas/Access"
+          description: Variables were sent to the quarantine model. Its answer is a `label` event.
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - quarantine
+        description: Variables were sent to the quarantine model. Its answer is a `label` event.
+      - allOf:
+        - $ref: "#/components/schemas/Output"
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - output
+      - allOf:
+        - $ref: "#/components/schemas/ApprovalChange"
+        - type: object
+          required:
+          - type
+          properties:
+            type:
+              type: string
+              enum:
+              - approval
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - locked
+      - type: object
+        required:
+        - type
+        properties:
+          reason:
+            type:
+            - string
+            - "null"
+          type:
+            type: string
+            enum:
+            - unlocked
+      - type: object
+        description: "In a parent: its child did something, at this cost."
+        required:
+        - child
+        - hop
+        - charge
+        - type
+        properties:
+          child:
+            $ref: "#/components/schemas/SessionId"
+          hop:
+            type: boolean
+          charge:
+            $ref: "#/components/schemas/Charge"
+          type:
+            type: string
+            enum:
+            - child_step
+      - type: object
+        description: "In a child: it gave its one value to its parent."
+        required:
+        - label
+        - type
+        properties:
+          label:
+            $ref: "#/components/schemas/Label"
+          type:
+            type: string
+            enum:
+            - returned
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - session_deleted
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - session_erased
+    Fate:
+      type: string
+      enum:
+      - shown
+      - partly_shown
+      - hidden
+      - dropped
+    Finding:
+      type: object
+      description: A violation as the audit keeps it.
+      required:
+      - type
+      properties:
+        type:
+          $ref: "#/components/schemas/ViolationType"
+        caused_by:
+          type: array
+          items:
+            $ref: "#/components/schemas/Cause"
+    Health:
+      type: object
+      required:
+      - status
+      properties:
+        status:
+          type: string
+      examples:
+      - status: ok
+    InspectReply:
+      allOf:
+      - $ref: "#/components/schemas/Outcome"
+      - type: object
+        required:
+        - context
+        properties:
+          content: {}
+          label:
+            oneOf:
+            - $ref: "#/components/schemas/Label"
+            - type: "null"
+          context:
+            $ref: "#/components/schemas/Label"
+    InspectRequest:
+      type: object
+      required:
+      - session_id
+      - variable_id
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        variable_id:
+          type: string
+          description: With or without its brackets.
+        reason:
+          type:
+          - string
+          - "null"
+      additionalProperties: false
+      examples:
+      - session_id: s1
+        variable_id: var_3f9a1c0e5b7d2468
+    Integrity:
+      type: string
+      description: Who wrote the content.
+      enum:
+      - trusted
+      - untrusted
+    Item:
+      type: object
+      required:
+      - content
+      properties:
+        content: {}
+        label:
+          oneOf:
+          - $ref: "#/components/schemas/PartialLabel"
+            description: Can only restrict.
+          - type: "null"
+        source:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: "With `channel: retrieved`, one of the policy's `sources`."
+          - type: "null"
+      additionalProperties: false
+    Label:
+      type: object
+      description: Who wrote a piece of content, and who may see it.
+      required:
+      - integrity
+      - confidentiality
+      properties:
+        integrity:
+          $ref: "#/components/schemas/Integrity"
+        confidentiality:
+          $ref: "#/components/schemas/Confidentiality"
+        principals:
+          type: array
+          items:
+            $ref: "#/components/schemas/Principal"
+          description: The owners of `user_identity` data. Absent when they are unknown.
+        readers:
+          type: array
+          items:
+            type: string
+          description: Who may receive data that is not public. Absent when nobody may.
+    LabelReply:
+      type: object
+      required:
+      - items
+      - context
+      properties:
+        items:
+          type: array
+          items:
+            $ref: "#/components/schemas/Admitted"
+        context:
+          $ref: "#/components/schemas/Label"
+    LabelRequest:
+      type: object
+      required:
+      - session_id
+      - items
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        call_id:
+          oneOf:
+          - $ref: "#/components/schemas/CallId"
+            description: The call whose result this is. Give this or `channel`.
+          - type: "null"
+        channel:
+          oneOf:
+          - $ref: "#/components/schemas/Channel"
+          - type: "null"
+        items:
+          type: array
+          items:
+            $ref: "#/components/schemas/Item"
+          maxItems: 10000
+        error:
+          type:
+          - boolean
+          - "null"
+          description: The items are the tool's error.
+        hide:
+          type:
+          - boolean
+          - "null"
+          description: Overrides whether the items are hidden.
+        ifc:
+          description: An MCP result's `_meta.ifc`.
+        server:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: "With `channel: retrieved`, the MCP server that the items came from."
+          - type: "null"
+      additionalProperties: false
+      examples:
+      - session_id: s1
+        channel: user
+        items:
+        - content: Triage issue 42.
+    Labelled:
+      type: object
+      required:
+      - items
+      - joined
+      properties:
+        call_id:
+          oneOf:
+          - $ref: "#/components/schemas/CallId"
+          - type: "null"
+        tool:
+          oneOf:
+          - $ref: "#/components/schemas/ToolName"
+          - type: "null"
+        channel:
+          oneOf:
+          - $ref: "#/components/schemas/Via"
+          - type: "null"
+        error:
+          type: boolean
+        items:
+          type: array
+          items:
+            $ref: "#/components/schemas/LabelledItem"
+        joined:
+          $ref: "#/components/schemas/Label"
+          description: What joined the context.
+        releases:
+          oneOf:
+          - $ref: "#/components/schemas/Label"
+            description: >-
+              The *R* that stops counting, for a call so old that state holds only a tally of
+              it.
+          - type: "null"
+        turns:
+          type: array
+          items:
+            $ref: "#/components/schemas/VariableId"
+          description: Where trusted user turns were kept, for conditions that read them.
+        charge:
+          $ref: "#/components/schemas/Charge"
+    LabelledItem:
+      type: object
+      required:
+      - label
+      - digest
+      - fate
+      properties:
+        label:
+          $ref: "#/components/schemas/Label"
+        digest:
+          $ref: "#/components/schemas/Digest"
+        fate:
+          $ref: "#/components/schemas/Fate"
+        variable:
+          oneOf:
+          - $ref: "#/components/schemas/VariableId"
+          - type: "null"
+    Message:
+      type: object
+      required:
+      - role
+      - content
+      properties:
+        role:
+          $ref: "#/components/schemas/MessageRole"
+        content:
+          type: string
+    MessageRole:
+      type: string
+      enum:
+      - system
+      - developer
+      - user
+    ModelTool:
+      type: object
+      required:
+      - name
+      - description
+      - parameters
+      properties:
+        name:
+          type: string
+        description:
+          type: string
+        parameters:
+          description: "A JSON Schema: the fields of `/inspect` or `/quarantine`, without `session_id`."
+    ModelTools:
+      type: object
+      required:
+      - tools
+      - instructions
+      properties:
+        tools:
+          type: array
+          items:
+            $ref: "#/components/schemas/ModelTool"
+        instructions:
+          type: string
+          description: "For the system prompt: how to use references."
+    Name:
+      type: string
+      description: A name that the host or the operator chooses.
+      example: main
+      maxLength: 256
+      minLength: 1
+    OpenCall:
+      type: object
+      required:
+      - call_id
+      - tool
+      - seq
+      - label
+      properties:
+        call_id:
+          $ref: "#/components/schemas/CallId"
+        tool:
+          $ref: "#/components/schemas/ToolName"
+        seq:
+          type: integer
+          format: int64
+          minimum: 0
+        label:
+          $ref: "#/components/schemas/Label"
+    OpenCalls:
+      type: object
+      required:
+      - open_calls
+      - older_open_calls
+      properties:
+        open_calls:
+          type: array
+          items:
+            $ref: "#/components/schemas/OpenCall"
+          description: The latest calls that were allowed and not yet labelled.
+        older_open_calls:
+          type: integer
+          format: int64
+          description: How many more there are.
+          minimum: 0
+    Outcome:
+      type: object
+      description: >-
+        The part of a reply that says whether an inspection or a quarantine call went
+        ahead.
+      required:
+      - decision
+      - violations
+      properties:
+        decision:
+          $ref: "#/components/schemas/Decision"
+        violations:
+          type: array
+          items:
+            $ref: "#/components/schemas/Violation"
+        message:
+          type:
+          - string
+          - "null"
+          description: "Only with `deny`: what to tell the model."
+        stop:
+          type: boolean
+          description: End the tool loop.
+    Output:
+      type: object
+      required:
+      - decision
+      - violations
+      - label
+      - digest
+      properties:
+        decision:
+          $ref: "#/components/schemas/Decision"
+        violations:
+          type: array
+          items:
+            $ref: "#/components/schemas/Finding"
+        label:
+          $ref: "#/components/schemas/Label"
+        digest:
+          $ref: "#/components/schemas/Digest"
+    OutputReply:
+      type: object
+      required:
+      - decision
+      - display
+      - violations
+      properties:
+        decision:
+          $ref: "#/components/schemas/Decision"
+        display:
+          type: string
+          description: "Always safe to deliver, and for the user alone: the model's history keeps `text`."
+        violations:
+          type: array
+          items:
+            $ref: "#/components/schemas/Violation"
+    OutputRequest:
+      type: object
+      required:
+      - session_id
+      - text
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        text:
+          type: string
+      additionalProperties: false
+      examples:
+      - session_id: s1
+        text: "The issue says: [var_3f9a1c0e5b7d2468]"
+    PartialLabel:
+      type: object
+      description: A label as someone writes it, in which either axis may be absent.
+      properties:
+        integrity:
+          oneOf:
+          - $ref: "#/components/schemas/Integrity"
+          - type: "null"
+        confidentiality:
+          oneOf:
+          - $ref: "#/components/schemas/Confidentiality"
+          - type: "null"
+        principals:
+          type: array
+          items:
+            $ref: "#/components/schemas/Principal"
+          description: The owners, for `user_identity` only.
+        readers:
+          type: array
+          items:
+            type: string
+          description: Who may receive it, for `private` and `user_identity` only.
+      additionalProperties: false
+    PolicyText:
+      type: object
+      required:
+      - digest
+      - text
+      properties:
+        digest:
+          $ref: "#/components/schemas/Digest"
+        text:
+          type: string
+          description: The file, as it was loaded.
+    Principal:
+      type: object
+      description: An owner of `user_identity` data.
+      required:
+      - tenant_id
+      - user_id
+      properties:
+        tenant_id:
+          type: string
+          example: acme
+          minLength: 1
+        user_id:
+          type: string
+          example: u-1
+          minLength: 1
+      additionalProperties: false
+    Problem:
+      type: object
+      required:
+      - type
+      - title
+      - status
+      - detail
+      properties:
+        type:
+          type: string
+        title:
+          type: string
+        status:
+          type: integer
+          format: int32
+          minimum: 0
+        detail:
+          type: string
+          description: The field, and the cause.
+      examples:
+      - type: about:blank
+        title: Not Found
+        status: 404
+        detail: "session_id: no such session"
+    QuarantineReply:
+      allOf:
+      - $ref: "#/components/schemas/Outcome"
+      - type: object
+        required:
+        - items
+        - context
+        properties:
+          items:
+            type: array
+            items:
+              $ref: "#/components/schemas/Admitted"
+          context:
+            $ref: "#/components/schemas/Label"
+    QuarantineRequest:
+      type: object
+      required:
+      - session_id
+      - prompt
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        prompt:
+          type: string
+        variable_ids:
+          type: array
+          items:
+            type: string
+          description: With or without their brackets.
+        schema:
+          description: A JSON Schema for the answer.
+      additionalProperties: false
+      examples:
+      - session_id: s1
+        prompt: Summarise this.
+        variable_ids:
+        - var_3f9a1c0e5b7d2468
+    ReturnRequest:
+      type: object
+      required:
+      - content
+      properties:
+        content: {}
+        hide:
+          type:
+          - boolean
+          - "null"
+      additionalProperties: false
+      examples:
+      - content: The build fails on arm64.
+    Ruling:
+      type: string
+      enum:
+      - approve
+      - reject
+    Segment:
+      type: object
+      required:
+      - content
+      properties:
+        channel:
+          oneOf:
+          - $ref: "#/components/schemas/Channel"
+            description: Give this or `call_id`.
+          - type: "null"
+        call_id:
+          oneOf:
+          - $ref: "#/components/schemas/CallId"
+          - type: "null"
+        content: {}
+        label:
+          oneOf:
+          - $ref: "#/components/schemas/PartialLabel"
+          - type: "null"
+        source:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+          - type: "null"
+      additionalProperties: false
+    SessionId:
+      type: string
+      description: One conversation.
+      example: s1
+      maxLength: 256
+      minLength: 1
+    SessionReply:
+      type: object
+      required:
+      - id
+      - context
+      - capabilities
+      - principals
+      - hops
+      - locked
+      properties:
+        id:
+          $ref: "#/components/schemas/SessionId"
+        context:
+          $ref: "#/components/schemas/Label"
+        capabilities:
+          type: array
+          items:
+            $ref: "#/components/schemas/Name"
+          uniqueItems: true
+        principals:
+          type: array
+          items:
+            $ref: "#/components/schemas/Principal"
+        hops:
+          type: integer
+          format: int64
+          description: Used in the present run.
+          minimum: 0
+        locked:
+          type: boolean
+        parent:
+          oneOf:
+          - $ref: "#/components/schemas/SessionId"
+          - type: "null"
+    SessionRequest:
+      type: object
+      properties:
+        id:
+          oneOf:
+          - $ref: "#/components/schemas/SessionId"
+            description: Generated if absent.
+          - type: "null"
+        capabilities:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Name"
+          uniqueItems: true
+        principals:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Principal"
+          description: >-
+            The people for whom the session acts. A child has its parent's unless it names
+            fewer.
+        parent:
+          oneOf:
+          - $ref: "#/components/schemas/SessionId"
+            description: Makes a child, which starts with this session's context and spends its budgets.
+          - type: "null"
+      additionalProperties: false
+      examples:
+      - id: s1
+        capabilities:
+        - cap-egress
+    SessionState:
+      allOf:
+      - $ref: "#/components/schemas/SessionReply"
+      - $ref: "#/components/schemas/OpenCalls"
+      - type: object
+        required:
+        - variables
+        properties:
+          variables:
+            type: array
+            items:
+              $ref: "#/components/schemas/VariableState"
+          next:
+            type:
+            - string
+            - "null"
+            description: The `after` that gives further variables.
+    SimulateRequest:
+      type: object
+      required:
+      - tool
+      - context
+      properties:
+        tool:
+          $ref: "#/components/schemas/ToolName"
+        arguments: {}
+        context:
+          $ref: "#/components/schemas/Label"
+        capabilities:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Name"
+          uniqueItems: true
+        principals:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Principal"
+      additionalProperties: false
+      examples:
+      - tool: post_comment
+        arguments:
+          body: Thanks.
+        context:
+          integrity: untrusted
+          confidentiality: private
+    ToolName:
+      type: string
+      description: A tool's name. An MCP server's tools are `SERVER/tool`.
+      example: post_comment
+      maxLength: 256
+      minLength: 1
+    UnlockRequest:
+      type: object
+      properties:
+        reason:
+          type:
+          - string
+          - "null"
+          maxLength: 4096
+      additionalProperties: false
+    UntrustedPart:
+      type: object
+      description: A part of the arguments that an untrusted variable filled.
+      required:
+      - pointer
+      properties:
+        pointer:
+          type: string
+          description: An RFC 6901 pointer into the arguments.
+        start:
+          type:
+          - integer
+          - "null"
+          description: >-
+            Where the part starts in that string, in Unicode scalar values. Absent if it is
+            the whole value.
+          minimum: 0
+        end:
+          type:
+          - integer
+          - "null"
+          minimum: 0
+    VariableId:
+      type: string
+      description: "Stored content: `var_` and 16 random hex digits."
+      example: var_3f9a1c0e5b7d2468
+      pattern: ^var_[0-9a-f]{16}$
+    VariableState:
+      type: object
+      required:
+      - id
+      - label
+      - origin
+      - sealed
+      properties:
+        id:
+          type: string
+        label:
+          $ref: "#/components/schemas/Label"
+        origin:
+          $ref: "#/components/schemas/Cause"
+        sealed:
+          type: boolean
+          description: It holds a secret.
+    Via:
+      type: string
+      description: Where content that is no tool's result came from.
+      enum:
+      - system
+      - developer
+      - user
+      - retrieved
+      - inspect
+      - quarantine
+      - parent
+      - child
+    Violation:
+      type: object
+      description: >-
+        A violation as a reply gives it. Its texts are fixed templates over the
+        policy's own names.
+      required:
+      - type
+      - message
+      - hint
+      - caused_by
+      properties:
+        type:
+          $ref: "#/components/schemas/ViolationType"
+        message:
+          type: string
+        hint:
+          type: string
+          description: What the operator can do about it.
+        caused_by:
+          type: array
+          items:
+            $ref: "#/components/schemas/Cause"
+          description: The events that raised the label.
+    ViolationType:
+      type: string
+      enum:
+      - untrusted_context
+      - untrusted_arguments
+      - max_allowed_confidentiality
+      - principal_mismatch
+      - recipient_not_reader
+      - approval_required
+      - unknown_tool
+      - missing_capability
+      - missing_prerequisite
+      - call_limit
+      - hop_limit
+      - run_interrupted
+      - secret_in_arguments
+      - blocked_pattern
+      - session_locked
+      - unknown_variable
+      - expansion_limit
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+security:
+- token: []
+
