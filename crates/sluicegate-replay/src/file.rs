@@ -6,22 +6,35 @@ use std::{fs, io};
 
 use serde::Deserialize;
 use serde_json::Value;
+use sluicegate_engine::Policy;
 use sluicegate_engine::yaml::{Document, FileError};
 
 use crate::step::{Grants, Scope, Step, WrittenStep};
 
 /// A policy's source, and the name that its errors go by.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct PolicyText {
     pub text: String,
     pub origin: String,
     /// It stands inside a scenario file, whose lines it keeps, though not its columns.
-    pub inline: bool,
+    inline: bool,
+}
+
+/// One policy reached by two paths is still one policy.
+impl PartialEq for PolicyText {
+    fn eq(&self, other: &Self) -> bool {
+        self.text == other.text
+    }
 }
 
 impl PolicyText {
     pub fn load(path: &Path) -> Result<Self, FileError> {
         Ok(Self { text: read_text(path)?, origin: path.display().to_string(), inline: false })
+    }
+
+    pub fn parse(&self) -> Result<Policy, FileError> {
+        Policy::parse(&self.text, &self.origin)
+            .map_err(|error| FileError { column: error.column.filter(|_| !self.inline), ..error })
     }
 }
 
@@ -135,7 +148,7 @@ fn policy_beside(scenario_file: &Path, relative: &str, document: &Document) -> R
 }
 
 /// A UTF-8 file's text, or an error that names the file.
-pub fn read_text(path: &Path) -> Result<String, FileError> {
+pub(crate) fn read_text(path: &Path) -> Result<String, FileError> {
     fs::read_to_string(path).map_err(|error| unreadable(path, &error))
 }
 

@@ -13,6 +13,6 @@ mod run;
 mod step;
 
 pub use discover::{Found, discover};
-pub use file::{PolicyText, ScenarioFile, read_text};
+pub use file::{PolicyText, ScenarioFile};
 pub use report::{Failure, FileReport, Mismatch, Report, ScenarioReport, Uncovered};
 pub use run::{Target, run};

@@ -3,6 +3,8 @@
 pub mod exposure;
 pub mod rejudge;
 
+use std::fmt;
+
 use serde::Serialize;
 
 use crate::judge::{self, Verdict};
@@ -33,5 +35,11 @@ impl Outcome {
 
     pub fn runs(self) -> bool {
         self <= Self::Waived
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
     }
 }

@@ -5,13 +5,15 @@
 //! the ways that explain the recorded violations are tried.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
-use sluicegate_labels::{Label, Reader};
+use sluicegate_labels::{Confidentiality, Label, Principals, Reader};
 
 use super::Outcome;
-use crate::event::{Check, Created};
+use crate::event::Check;
+use crate::ids::Name;
 use crate::judge::Flow;
 use crate::policy::{Policy, Rule, Tool};
 use crate::violation::ViolationType;
@@ -25,6 +27,13 @@ pub const NOT_REJUDGED: [&str; 7] =
 pub struct Written {
     pub policy: Policy,
     file: Value,
+}
+
+/// What a session was created with.
+#[derive(Default)]
+pub struct Grants {
+    pub capabilities: BTreeSet<Name>,
+    pub principals: Principals,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -51,6 +60,12 @@ pub enum Unknown {
     Principals,
 }
 
+impl fmt::Display for Unknown {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(formatter)
+    }
+}
+
 /// One way that the arguments may have been.
 #[derive(Clone, Copy)]
 struct Guess {
@@ -71,8 +86,15 @@ impl Written {
         Outcome::of(mode, &recorded_violations(check).collect::<Vec<_>>())
     }
 
+    /// Whether [`Self::rejudge`] depends on the session's grants. If not, any will do.
+    pub fn needs_grants(&self, check: &Check) -> bool {
+        let mut rules = self.policy.tool(check.tool.as_str()).into_iter().flat_map(Tool::rules);
+        check.context.join(&check.arguments_label).confidentiality() == Confidentiality::UserIdentity
+            || rules.any(|rule| !rule.requires.is_empty())
+    }
+
     /// What would become of `check`, made in `session` under `old`.
-    pub fn rejudge(&self, old: &Self, check: &Check, session: &Created) -> Rejudged {
+    pub fn rejudge(&self, old: &Self, check: &Check, session: &Grants) -> Rejudged {
         let Some(tool) = self.policy.tool(check.tool.as_str()) else {
             let violations: Vec<_> = [ViolationType::UnknownTool].into_iter().chain(standing(check, None)).collect();
             return Rejudged::Known(Outcome::of(self.policy.mode, &violations), violations);
@@ -102,7 +124,7 @@ impl Written {
     }
 
     /// None at all if the record, stripped of its people, no longer explains itself.
-    fn guesses(&self, tool: &Tool, old: &Self, check: &Check, session: &Created) -> Vec<Guess> {
+    fn guesses(&self, tool: &Tool, old: &Self, check: &Check, session: &Grants) -> Vec<Guess> {
         let mut guesses = Guess::all(tool, &check.arguments_label);
         let Some(old_tool) = old.policy.tool(check.tool.as_str()) else { return guesses };
         let recorded: Vec<_> = recorded_violations(check).filter(|one| one.is_about_labels()).collect();
@@ -118,7 +140,7 @@ impl Written {
         guesses
     }
 
-    fn label_violations(&self, tool: &Tool, guess: Guess, check: &Check, session: &Created) -> Vec<ViolationType> {
+    fn label_violations(&self, tool: &Tool, guess: Guess, check: &Check, session: &Grants) -> Vec<ViolationType> {
         let flow = Flow {
             policy: &self.policy,
             name: check.tool.as_str(),

@@ -1,6 +1,12 @@
 //! The command line: a file for each verb.
 
+mod audit;
+mod check;
 pub mod connect;
+mod init;
+mod output;
+mod replay;
+mod schema;
 mod serve;
 mod token;
 
@@ -8,6 +14,7 @@ use std::io::IsTerminal;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use sluicegate_client::terminal_safe;
 use tracing_subscriber::EnvFilter;
 
 /// Decides whether an LLM agent's tool call may run.
@@ -24,6 +31,16 @@ enum Verb {
     Serve(serve::Args),
     /// Print the agent's or the approver's token
     Token(token::Args),
+    /// Write a commented policy, and scenarios that test it
+    Init(init::Args),
+    /// Find a policy's errors, and what it leaves open to an attacker
+    Check(check::Args),
+    /// Play scenario files against a policy or a running service
+    Replay(replay::Args),
+    /// Print the policy file's JSON Schema, for editors
+    Schema,
+    /// Read the audit trail
+    Audit(audit::Args),
 }
 
 pub async fn main() -> ExitCode {
@@ -32,9 +49,14 @@ pub async fn main() -> ExitCode {
     let outcome = match verb {
         Verb::Serve(args) => serve::run(args).await,
         Verb::Token(args) => token::run(&args),
+        Verb::Init(args) => init::run(args).await,
+        Verb::Check(args) => check::run(&args),
+        Verb::Replay(args) => replay::run(args).await,
+        Verb::Schema => schema::run(),
+        Verb::Audit(args) => audit::run(args).await,
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", terminal_safe(&format!("{error:#}")));
         ExitCode::from(2)
     })
 }

@@ -1,0 +1,128 @@
+//! `sluicegate audit report`: reads the recorded checks, a page at a time, into one of two tallies.
+
+mod changes;
+mod refusals;
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Context;
+use jiff::{Span, SpanRelativeTo, Timestamp};
+use serde_json::Value;
+use sluicegate_client::Client;
+use sluicegate_engine::Policy;
+use sluicegate_engine::analysis::rejudge::{Grants, Written};
+use sluicegate_engine::event::{Body, Event};
+use sluicegate_engine::ids::{Digest, SessionId};
+use sluicegate_replay::PolicyText;
+
+use crate::commands::connect::Connection;
+use crate::commands::output::{print, print_json};
+use changes::Changes;
+use refusals::Refusals;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Judge the recorded labels again under this policy, and show what would change
+    #[arg(long, value_name = "NEW")]
+    policy: Option<PathBuf>,
+    /// Only calls since then: 2027-01-31T09:00:00Z, 2027-01-31 (UTC), or a time ago such as 24h or 7d
+    #[arg(long, value_name = "TIME", value_parser = parse_since)]
+    since: Option<Timestamp>,
+    /// Only this session's calls
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
+    /// Only this tool's calls
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Print the report as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let new = args.policy.as_deref().map(|path| PolicyText::load(path)?.parse().map(Written::new)).transpose()?;
+    let client = args.connection.approver()?;
+    let since = args.since.map(|since| since.to_string());
+    let filters = [
+        ("type", Some("check")),
+        ("since", since.as_deref()),
+        ("session_id", args.session.as_deref()),
+        ("tool", args.tool.as_deref()),
+    ];
+    let filters: Vec<_> = filters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
+
+    let (mut refusals, mut changes) = (Refusals::default(), Changes::default());
+    let (mut policies, mut sessions) = (HashMap::new(), HashMap::new());
+    let mut pages = client.audit_pages(&filters);
+    while let Some(page) = pages.next_page().await? {
+        for event in page {
+            let Event { session_id, policy, body: Body::Check(check), .. } = read_event(event)? else { continue };
+            // The check that collects a person's decision repeats a call that is counted already.
+            if check.collects.is_some() {
+                continue;
+            }
+            let old = match policies.entry(policy) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(slot) => slot.insert(fetch_policy(&client, policy).await?),
+            };
+            refusals.add(&check, old.recorded(&check));
+            let Some(new) = &new else { continue };
+            if new.needs_grants(&check) && !sessions.contains_key(&session_id) {
+                sessions.insert(session_id.clone(), fetch_grants(&client, &session_id).await?);
+            }
+            changes.add(&check, old, new, sessions.get(&session_id).unwrap_or(&Grants::default()));
+        }
+        show_progress(&format!("{} calls read", refusals.calls()));
+    }
+    show_progress("");
+    match (new, args.json) {
+        (None, false) => print(refusals),
+        (None, true) => print_json(&refusals.to_json()),
+        (Some(_), false) => print(changes),
+        (Some(_), true) => print_json(&changes.to_json()),
+    }?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read_event(event: Value) -> anyhow::Result<Event> {
+    serde_json::from_value(event).context("cannot read an audit event; use the service's own version of sluicegate")
+}
+
+async fn fetch_policy(client: &Client, digest: Digest) -> anyhow::Result<Written> {
+    let reply = client.get(&format!("/policies/{digest}")).await?;
+    let text = reply.get("text").and_then(Value::as_str).unwrap_or_default();
+    Ok(Written::new(Policy::parse(text, &format!("the recorded policy {digest}"))?))
+}
+
+async fn fetch_grants(client: &Client, session: &SessionId) -> anyhow::Result<Grants> {
+    let mut pages = client.audit_pages(&[("session_id", session.as_str()), ("limit", "1")]);
+    let first = pages.next_page().await?.and_then(|page| page.into_iter().next()).map(read_event).transpose()?;
+    Ok(match first.map(|event| event.body) {
+        Some(Body::SessionCreated(created)) => {
+            Grants { capabilities: created.capabilities, principals: created.principals }
+        }
+        _ => Grants::default(),
+    })
+}
+
+fn show_progress(text: &str) {
+    if std::io::stderr().is_terminal() {
+        eprint!("\r{text:30}\r");
+    }
+}
+
+fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
+    let date = || format!("{text}T00:00:00Z").parse().ok();
+    let ago = || {
+        let duration = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+        Timestamp::now().checked_sub(duration.abs()).ok()
+    };
+    (text.parse().ok().or_else(date).or_else(ago))
+        .ok_or("write a time with its offset (2027-01-31T09:00:00Z), a date (2027-01-31), or a time ago (24h, 7d)")
+}

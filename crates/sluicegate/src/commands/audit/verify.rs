@@ -1,0 +1,98 @@
+//! `sluicegate audit verify`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+use sluicegate_client::{segment, terminal_safe, terminal_safe_json};
+use sluicegate_engine::ids::SessionId;
+
+use crate::commands::connect::Connection;
+use crate::commands::progress::Progress;
+
+/// The last page counts every session's events.
+const PAGE_TIMEOUT: Duration = Duration::from_secs(630);
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check one session. That cannot show that its last events were removed
+    #[arg(long, value_name = "ID")]
+    session: Option<SessionId>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+/// One page's findings, or all pages'.
+#[derive(Default, Deserialize, Serialize)]
+struct Findings {
+    sessions: u64,
+    events: u64,
+    committed: u64,
+    unaccounted: Option<i64>,
+    flaws: Vec<Flaw>,
+    #[serde(skip_serializing)]
+    next: Option<String>,
+    #[serde(skip_deserializing)]
+    sound: bool,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Flaw {
+    session_id: String,
+    seq: i64,
+    #[serde(rename = "type")]
+    kind: String,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let findings = gather(&args).await?;
+    if args.json {
+        println!("{}", terminal_safe_json(&serde_json::to_string(&findings)?));
+    } else {
+        print(&findings);
+    }
+    Ok(if findings.sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn gather(args: &Args) -> anyhow::Result<Findings> {
+    let client = args.connection.auditor()?.with_timeout(PAGE_TIMEOUT);
+    let session = segment(args.session.as_ref().map_or("", SessionId::as_str));
+    let mut progress = Progress::new("events checked");
+    let mut all = Findings::default();
+    loop {
+        let after = segment(all.next.as_deref().unwrap_or_default());
+        let page = client.get(&format!("/audit/verify?session_id={session}&after={after}")).await?;
+        let mut page: Findings = serde_json::from_value(page).context("the reply is not a verification")?;
+        progress.advance(page.events, Some(page.committed));
+        all.flaws.append(&mut page.flaws);
+        all = Findings { sessions: all.sessions + page.sessions, events: progress.done(), flaws: all.flaws, ..page };
+        if all.next.is_none() {
+            all.sound = all.flaws.is_empty() && (args.session.is_some() || all.unaccounted == Some(0));
+            return Ok(all);
+        }
+    }
+}
+
+fn print(findings: &Findings) {
+    for Flaw { session_id, seq, kind } in &findings.flaws {
+        let what = match kind.as_str() {
+            "edited" => "is not what was written",
+            "removed" => "follows one or more that were removed",
+            "reordered" => "was moved before the one that it follows",
+            other => &terminal_safe(other),
+        };
+        println!("session {}: event {seq} {what}", terminal_safe(session_id));
+    }
+    match findings.unaccounted.unwrap_or(0) {
+        0 => {}
+        missing @ 1.. => println!("removed from the ends of sessions, or with whole sessions: {missing} of the events"),
+        extra => println!("the sessions hold {} more than the store counts as committed", extra.unsigned_abs()),
+    }
+    let Findings { sessions, events, committed, sound, .. } = findings;
+    let verdict = if *sound { "The audit trail is sound" } else { "The audit trail has been tampered with" };
+    println!("{verdict}. Checked: events {events}, sessions {sessions}. Ever committed: events {committed}.");
+}

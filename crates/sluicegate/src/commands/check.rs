@@ -1,0 +1,140 @@
+//! `sluicegate check`.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::bail;
+use serde_json::json;
+use sluicegate_client::terminal_safe;
+use sluicegate_engine::Policy;
+use sluicegate_engine::analysis::exposure::{Drivable, Exposure, Lockout, Opening};
+use sluicegate_engine::yaml::did_you_mean;
+use sluicegate_replay::PolicyText;
+
+use super::output::{counted, exit_code, print, print_json};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(env = "SLUICEGATE_POLICY")]
+    policy: PathBuf,
+    /// Fail if private data can reach a tool that an attacker's text can drive
+    #[arg(long)]
+    strict: bool,
+    /// Do not count this entry of `tools` as exposed, since it sends its arguments nowhere
+    #[arg(long, value_name = "TOOL", value_delimiter = ',')]
+    accept: Vec<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
+    let text = PolicyText::load(&args.policy)?;
+    let policy = match text.parse() {
+        Ok(policy) => policy,
+        Err(error) if args.json => {
+            print_json(&json!({"valid": false, "error": error}))?;
+            return Ok(exit_code(false));
+        }
+        Err(error) => {
+            eprintln!("error: {}", terminal_safe(&error.to_string()));
+            return Ok(exit_code(false));
+        }
+    };
+    if let Some(unknown) = args.accept.iter().find(|name| !policy.tools.contains_key(*name)) {
+        let suggestion = did_you_mean(unknown, policy.tools.keys().map(String::as_str));
+        bail!(
+            "--accept: the policy has no entry `{unknown}`; {}",
+            suggestion.as_deref().unwrap_or("name a key of `tools`")
+        );
+    }
+    let exposure = Exposure::of(&policy);
+    let exposed = exposure.exposed().filter(|tool| !args.accept.contains(&tool.tool));
+    let exposed: Vec<_> = exposed.map(|tool| tool.name.clone()).collect();
+    if args.json {
+        print_json(&json!({"valid": true, "digest": policy.digest, "exposed": exposed, "analysis": exposure}))?;
+    } else {
+        print(Findings { origin: &text.origin, policy: &policy, exposure: &exposure, exposed: &exposed })?;
+    }
+    Ok(exit_code(!args.strict || exposed.is_empty()))
+}
+
+struct Findings<'a> {
+    origin: &'a str,
+    policy: &'a Policy,
+    exposure: &'a Exposure,
+    exposed: &'a [String],
+}
+
+impl fmt::Display for Findings<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Exposure { untrusted_sources, private_sources, drivable, sanitizers, lockouts, trusted_servers } =
+            self.exposure;
+        let mut lines = vec![
+            format!("{} is valid, with {}.", self.origin, counted(self.policy.tools.len(), "tool")),
+            String::new(),
+            format!("Untrusted sources: {}", list(untrusted_sources)),
+            format!("Private sources:   {}", list(private_sources)),
+        ];
+        let mut section = |title: &str, body: Vec<String>| {
+            if !body.is_empty() {
+                lines.extend([String::new(), title.to_owned()].into_iter().chain(body));
+            }
+        };
+        section("An attacker's text can drive:", drivable.iter().flat_map(describe_drivable).collect());
+        let lowered =
+            sanitizers.iter().map(|one| format!("  {} makes {} of: {}", one.name, one.returns, list(&one.lowers)));
+        section("Sanitizers lower labels:", lowered.collect());
+        let servers = trusted_servers.iter().map(|server| format!("  {server}"));
+        section("These MCP servers label their own results, which this analysis cannot foresee:", servers.collect());
+        section(
+            "One read closes tools for the rest of the session:",
+            lockouts.iter().flat_map(describe_lockout).collect(),
+        );
+        lines.extend([String::new(), self.conclusion()]);
+        lines.iter().try_for_each(|line| writeln!(f, "{}", terminal_safe(line)))
+    }
+}
+
+impl Findings<'_> {
+    fn conclusion(&self) -> String {
+        match (self.exposed, self.exposure.exposed().count()) {
+            ([], 0) if self.exposure.drivable.is_empty() => "No exposure: an attacker's text can drive no tool.".into(),
+            ([], 0) => "No exposure: an attacker's text can send private data nowhere that it does not belong.".into(),
+            ([], accepted) => format!("No exposure beyond the {accepted} that you accept."),
+            (exposed, _) => format!("Exposed: an attacker's text can put private data into {}.", list(exposed)),
+        }
+    }
+}
+
+fn describe_drivable(tool: &Drivable) -> Vec<String> {
+    let because = match tool.because {
+        Opening::AcceptsUntrusted => "it accepts untrusted input",
+        Opening::Conditions => "only within its `when_untrusted` conditions",
+        Opening::DryRun => "`dry_run` enforces no label",
+    };
+    let details = [
+        ("in sessions that hold", &tool.requires),
+        ("EXPOSED to private data from", &tool.reached_by),
+        ("for their own readers only, data from", &tool.reached_for_readers_by),
+    ];
+    [format!("  {}: {because}", tool.name)].into_iter().chain(detail_lines(details)).collect()
+}
+
+fn describe_lockout(lockout: &Lockout) -> Vec<String> {
+    let verb = if lockout.only_if_inspected { "inspecting" } else { "reading" };
+    let details = [("refused", &lockout.refused), ("need approval", &lockout.need_approval)];
+    [format!("  after {verb} {}", lockout.sources.join(" or "))].into_iter().chain(detail_lines(details)).collect()
+}
+
+fn detail_lines<const N: usize>(details: [(&str, &Vec<String>); N]) -> impl Iterator<Item = String> {
+    details
+        .into_iter()
+        .filter(|(_, names)| !names.is_empty())
+        .map(|(what, names)| format!("    {what}: {}", list(names)))
+}
+
+fn list(names: &[String]) -> String {
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
+}

@@ -1,0 +1,74 @@
+//! `sluicegate init`.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use serde_json::json;
+use sluicegate_client::terminal_safe;
+use sluicegate_engine::policy::json_schema;
+
+use super::output::{print, print_json};
+
+const POLICY: &str = "policy.yaml";
+const SCHEMA: &str = "policy.schema.json";
+const SCENARIOS: &str = "scenarios/injection.yaml";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write; created if need be
+    #[arg(default_value = ".")]
+    dir: PathBuf,
+    /// Print the files written as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let files = vec![
+        (POLICY, include_str!("policy.yaml").to_owned()),
+        (SCHEMA, json_schema()),
+        (SCENARIOS, include_str!("scenarios.yaml").to_owned()),
+    ];
+    let written = write_all_new(&args.dir, &files)?;
+    if args.json {
+        print_json(&json!({"written": written}))?;
+    } else {
+        print(next_steps(&args.dir, &written, files.iter().any(|(name, _)| *name == SCENARIOS)))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes nothing if any of the files exists.
+fn write_all_new(directory: &Path, files: &[(&str, String)]) -> anyhow::Result<Vec<String>> {
+    let paths: Vec<_> = files.iter().map(|(name, _)| directory.join(name)).collect();
+    if let Some(taken) = paths.iter().find(|path| path.symlink_metadata().is_ok()) {
+        bail!("{} exists already, so nothing was written; name another directory", taken.display());
+    }
+    for (path, (_, text)) in paths.iter().zip(files) {
+        let write = || {
+            path.parent().map(fs::create_dir_all).transpose()?;
+            File::create_new(path)?.write_all(text.as_bytes())
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    Ok(paths.iter().map(|path| path.display().to_string()).collect())
+}
+
+fn next_steps(directory: &Path, written: &[String], has_scenarios: bool) -> String {
+    let [policy, scenarios] = [POLICY, "scenarios"].map(|name| shell_word(&directory.join(name)));
+    let mut lines: Vec<_> = written.iter().map(|path| format!("Wrote {path}")).collect();
+    lines.extend([String::new(), "Edit the policy to fit your tools, then:".to_owned()]);
+    lines.push(format!("  sluicegate check {policy}"));
+    lines.extend(has_scenarios.then(|| format!("  sluicegate replay {scenarios}")));
+    lines.push(format!("  sluicegate serve --policy {policy}"));
+    lines.iter().map(|line| terminal_safe(line) + "\n").collect()
+}
+
+fn shell_word(path: &Path) -> String {
+    let text = path.display().to_string();
+    let is_plain = text.chars().all(|character| character.is_alphanumeric() || "/._-".contains(character));
+    if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
+}
