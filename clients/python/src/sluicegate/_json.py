@@ -1,0 +1,65 @@
+"""Python values as the JSON that the service judges."""
+
+import base64
+import dataclasses
+import enum
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from ._types import Labeled
+
+
+def to_json(value: Any) -> Any:
+    """Convert any value. JSON comes through exactly; what has no JSON form becomes text."""
+    if isinstance(value, enum.Enum):
+        return to_json(value.value)
+    if isinstance(value, str):
+        # Lone surrogates, as in undecodable file names, are not valid in JSON text.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {str(to_json(key)): to_json(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [to_json(each) for each in value]
+    if isinstance(value, bytes | bytearray):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return base64.b64encode(value).decode()
+    if isinstance(value, Labeled):
+        raise TypeError("Labeled must be the whole result, or an element of a list that is")
+    if is_model(value):
+        return to_json(value.model_dump(by_alias=True))
+    if is_dataclass(value):
+        return {f.name: to_json(getattr(value, f.name)) for f in dataclasses.fields(value)}
+    return to_json(str(value))
+
+
+def is_model(value: Any) -> bool:
+    """Whether `value` is a Pydantic model, without depending on Pydantic."""
+    return hasattr(type(value), "model_dump")
+
+
+def is_dataclass(value: Any) -> bool:
+    return dataclasses.is_dataclass(type(value))
+
+
+def to_item(part: Any) -> dict[str, Any]:
+    """One item of a `/label` request."""
+    if not isinstance(part, Labeled):
+        return {"content": to_json(part)}
+    label = present(integrity=part.integrity, confidentiality=part.confidentiality)
+    return present(label=label or None) | {"content": to_json(part.content)}
+
+
+def is_itemized(result: Any) -> bool:
+    """Whether a tool's result is several items rather than one list."""
+    return isinstance(result, list | tuple) and any(isinstance(each, Labeled) for each in result)
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

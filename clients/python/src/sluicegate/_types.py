@@ -1,0 +1,73 @@
+"""Values that cross the API. None shows content in its `repr`."""
+
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any, Literal, Self, TypedDict
+
+JsonObject = dict[str, Any]
+
+
+class Principal(TypedDict):
+    """An owner of `user_identity` data."""
+
+    tenant_id: str
+    user_id: str
+
+
+@dataclass(frozen=True)
+class Labeled:
+    """Content with a label of its own, which can only restrict what the policy says.
+
+    A tool returns one, or a list of them to have each item hidden or shown by itself.
+    """
+
+    content: Any = field(repr=False)
+    _: KW_ONLY
+    integrity: Literal["trusted", "untrusted"] | None = None
+    confidentiality: Literal["public", "private", "user_identity"] | None = None
+
+
+@dataclass(frozen=True)
+class Permit:
+    """An allowed call. Run the tool on `arguments`, which the model must never see."""
+
+    call_id: str
+    arguments: JsonObject = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Violation:
+    """One reason for a denial. `hint` and `caused_by` are for the operator."""
+
+    type: str
+    message: str
+    hint: str | None = None
+    caused_by: list[JsonObject] = field(default_factory=list)
+
+    @classmethod
+    def all_in(cls, reply: JsonObject) -> list[Self]:
+        return [
+            cls(each["type"], each["message"], each.get("hint"), each.get("caused_by", []))
+            for each in reply.get("violations", [])
+        ]
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A question to a person. `details` is the whole reply: an approver's holds the arguments."""
+
+    id: str
+    status: str
+    details: JsonObject = field(repr=False)
+
+    @classmethod
+    def parse(cls, reply: JsonObject) -> Self:
+        return cls(reply["id"], reply["status"], reply)
+
+
+@dataclass(frozen=True)
+class Output:
+    """An answer prepared for the user. `display` is safe to deliver even when not `allowed`."""
+
+    display: str = field(repr=False)
+    allowed: bool
+    violations: list[Violation]

@@ -1,0 +1,236 @@
+"""Pydantic AI: `Agent(..., capabilities=[Guard()])`."""
+
+import copy
+import dataclasses
+import json
+from collections.abc import AsyncIterable, Awaitable, Callable
+from typing import Any, Self
+
+from pydantic_ai import (
+    ApprovalRequired,
+    CallDeferred,
+    DeferredToolRequests,
+    FunctionToolset,
+    RunContext,
+    Tool,
+    ToolDefinition,
+)
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
+from pydantic_ai.exceptions import RunCancelled
+from pydantic_ai.messages import (
+    AgentStreamEvent,
+    FinalResultEvent,
+    ModelMessage,
+    ModelResponse,
+    PartDeltaEvent,
+    PartEndEvent,
+    PartStartEvent,
+    TextContent,
+    TextPart,
+    TextPartDelta,
+    ToolCallPart,
+    ToolReturn,
+    UserPromptPart,
+    is_multi_modal_content,
+)
+from pydantic_ai.models import ModelRequestContext
+
+from ._guard import REFERENCE, BaseGuard, Conversation, Outcome, as_text, fitted
+from ._json import is_itemized
+from ._types import JsonObject, Labeled, Permit
+
+__all__ = ["Guard"]
+
+_Handler = Callable[[Any], Awaitable[Any]]
+_CONTROL_FLOW = (ApprovalRequired, CallDeferred, RunCancelled)
+
+
+class Guard(BaseGuard, AbstractCapability[Any]):
+    """Guards an agent. Each `conversation_id` is one Sluicegate session."""
+
+    # These exist on the copy that `for_run` makes.
+    _run: Conversation
+    _manifest: JsonObject = {"tools": [], "instructions": None}  # noqa: RUF012
+    _validators: dict[str, _Handler]
+    _begun = False
+
+    def get_ordering(self) -> CapabilityOrdering:
+        return CapabilityOrdering(position="innermost")
+
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        bound = copy.copy(self)
+        bound._run = self._conversation(ctx.conversation_id, "pass conversation_id to agent.run")
+        bound._manifest = await bound._run.client.tools()
+        bound._validators = {}
+        return bound
+
+    def get_instructions(self) -> Any:
+        return self._manifest["instructions"]
+
+    def get_toolset(self) -> FunctionToolset[Any]:
+        return FunctionToolset([self._model_tool(tool) for tool in self._manifest["tools"]])
+
+    def _model_tool(self, tool: JsonObject) -> Tool[Any]:
+        async def call(**arguments: Any) -> str:
+            return await self._run.model_tool(tool["name"], arguments)
+
+        return Tool.from_schema(call, tool["name"], tool["description"], tool["parameters"])
+
+    async def before_run(self, ctx: RunContext[Any]) -> None:
+        has_history = any(isinstance(message, ModelResponse) for message in ctx.messages)
+        if await self._run.open() and has_history:
+            await self._run.admit_unseen_history()
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        if not self._begun:
+            self._begun = True
+            await self._admit_user_turn(request_context.messages)
+        parameters = request_context.model_request_parameters
+        await self._run.before_model(
+            [tool.kind for tool in parameters.native_tools]
+            + [tool.name for tool in parameters.function_tools if tool.kind == "external"]
+        )
+        return request_context
+
+    async def _admit_user_turn(self, messages: list[ModelMessage]) -> None:
+        """The prompt may come as an argument or at the end of the history; both end up here."""
+        prompts: list[UserPromptPart] = []
+        for message in reversed(messages):
+            if isinstance(message, ModelResponse):
+                break
+            prompts[:0] = [part for part in message.parts if isinstance(part, UserPromptPart)]
+        if not prompts:
+            return
+        texts = [_text_of(each) for prompt in prompts for each in _pieces(prompt.content)]
+        shown = iter(await self._run.user_turn(texts))
+        for prompt in prompts:
+            pieces = [
+                each if (text := next(shown)) == _text_of(each) else text
+                for each in _pieces(prompt.content)
+            ]
+            prompt.content = pieces[0] if isinstance(prompt.content, str) else pieces
+
+    async def wrap_tool_validate(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: Any,
+        handler: _Handler,
+    ) -> Any:
+        """A reference can stand for any type, so such arguments are validated once expanded."""
+        self._validators[call.tool_call_id] = handler
+        return call.args_as_dict() if _has_references(call) else await handler(args)
+
+    async def wrap_tool_execute(
+        self,
+        ctx: RunContext[Any],
+        *,
+        call: ToolCallPart,
+        tool_def: ToolDefinition,
+        args: Any,
+        handler: _Handler,
+    ) -> Any:
+        if any(tool["name"] == call.tool_name for tool in self._manifest["tools"]):
+            return await handler(args)
+        written = call.args_as_dict()
+        decision = await self._run.check(call.tool_name, written, call.tool_call_id)
+        if not isinstance(decision, Permit):
+            if details := self._run.pauses(decision):
+                raise ApprovalRequired({"sluicegate": details, "reason": decision.message})
+            return decision.message
+        result = None
+
+        async def invoke() -> list[Any]:
+            nonlocal result
+            arguments = args
+            if _has_references(call):
+                expanded = fitted(decision, written, tool_def.parameters_json_schema)
+                arguments = await self._validators[call.tool_call_id](json.dumps(expanded))
+            result = await handler(arguments)
+            value, extra = _split(result)
+            return [*value, *extra]
+
+        return _shown(await self._run.run(decision, invoke, _CONTROL_FLOW), result)
+
+    async def wrap_output_process(
+        self, ctx: RunContext[Any], *, output_context: Any, output: Any, handler: _Handler
+    ) -> Any:
+        answer = await handler(output)
+        return (
+            answer if isinstance(answer, DeferredToolRequests) else await self._run.display(answer)
+        )
+
+    @property
+    def has_wrap_run_event_stream(self) -> bool:
+        """Filter a stream if there is one, but do not make `agent.run` stream."""
+        return False
+
+    async def wrap_run_event_stream(
+        self, ctx: RunContext[Any], *, stream: AsyncIterable[AgentStreamEvent]
+    ) -> AsyncIterable[AgentStreamEvent]:
+        """Text waits until the response is whole, and can be checked.
+
+        On a `FinalResultEvent`, `run_stream` would hand out the model's response directly.
+        """
+        texts: dict[int, str] = {}
+        async for event in stream:
+            match event:
+                case PartStartEvent(part=TextPart(content=text)):
+                    texts[event.index] = text
+                case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
+                    texts[event.index] += text
+                case PartEndEvent(part=TextPart()) | FinalResultEvent():
+                    pass
+                case _:
+                    yield event
+        if texts:
+            part = TextPart(await self._run.display("".join(texts.values())))
+            yield PartStartEvent(index=min(texts), part=part)
+            yield PartEndEvent(index=min(texts), part=part)
+
+
+def _has_references(call: ToolCallPart) -> bool:
+    # Parsed and written again, because JSON escapes can spell a reference.
+    return bool(REFERENCE.search(json.dumps(call.args_as_dict(), default=str)))
+
+
+def _pieces(content: Any) -> list[Any]:
+    return [content] if isinstance(content, str) else list(content or ())
+
+
+def _text_of(piece: Any) -> str:
+    if isinstance(piece, TextContent):
+        return piece.content
+    return piece if isinstance(piece, str) else ""
+
+
+def _is_several(value: Any) -> bool:
+    return is_itemized(value) or (
+        isinstance(value, list) and any(map(is_multi_modal_content, value))
+    )
+
+
+def _split(result: Any) -> tuple[list[Any], list[Any]]:
+    """The parts of a return value, and those of a `ToolReturn`'s extra content."""
+    value: Any = result.return_value if isinstance(result, ToolReturn) else result
+    extra = _pieces(result.content) if isinstance(result, ToolReturn) else []
+    return list(value) if _is_several(value) else [value], extra
+
+
+def _shown(outcome: Outcome, result: Any) -> Any:
+    if outcome.failed:
+        return outcome.shown[0]
+    parts = [
+        part if outcome.unchanged(index) and not isinstance(part, Labeled) else outcome.shown[index]
+        for index, part in enumerate(outcome.parts)
+    ]
+    if not isinstance(result, ToolReturn):
+        return parts if _is_several(result) else parts[0]
+    count = len(_split(result)[0])
+    extra = [each if is_multi_modal_content(each) else as_text(each) for each in parts[count:]]
+    value = parts[:count] if _is_several(result.return_value) else parts[0]
+    return dataclasses.replace(result, return_value=value, content=extra or None)

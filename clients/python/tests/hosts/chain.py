@@ -1,0 +1,85 @@
+import asyncio
+import json
+from typing import Any
+
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ProviderStrategy
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, AIMessageChunk, ToolMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
+from langchain_core.utils.function_calling import convert_to_openai_tool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+from sluicegate.langchain import Guard
+
+from . import Host, Reply, pieces
+
+
+class ScriptedModel(BaseChatModel):
+    script: Any
+
+    @property
+    def _llm_type(self):
+        return "scripted"
+
+    def bind_tools(self, tools, **kwargs):
+        schemas = [convert_to_openai_tool(tool) for tool in tools if not isinstance(tool, dict)]
+        return self.bind(offered=[schema["function"]["name"] for schema in schemas])
+
+    def _respond(self, messages, offered):
+        text, calls = self.script.respond(
+            json.dumps([message.model_dump() for message in messages], default=str),
+            [message.text for message in messages if isinstance(message, ToolMessage)],
+            offered,
+        )
+        return text, [{"id": id, "name": name, "args": args} for id, name, args in calls]
+
+    def _generate(self, messages, stop=None, run_manager=None, offered=()):
+        text, calls = self._respond(messages, offered)
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(text, tool_calls=calls))])
+
+    def _stream(self, messages, stop=None, run_manager=None, offered=()):
+        text, calls = self._respond(messages, offered)
+        yield ChatGenerationChunk(message=AIMessageChunk("", tool_calls=calls))
+        for piece in pieces(text):
+            yield ChatGenerationChunk(message=AIMessageChunk(piece))
+
+
+class ChainHost(Host):
+    def build(self, tools, hosted, output):
+        self.agent = create_agent(
+            ScriptedModel(script=self.script),
+            [*tools, *([{"type": "web_search"}] if hosted else [])],
+            system_prompt="Be brief.",
+            response_format=output and ProviderStrategy(output),
+            middleware=[Guard(**self.options)],
+            checkpointer=InMemorySaver(),
+        )
+        self.history = {}
+
+    def send(self, text):
+        # A new thread id stands for a history that was moved to another conversation.
+        earlier = [] if self.id in self.history else next(iter(self.history.values()), [])
+        return self._run({"messages": [*earlier, {"role": "user", "content": text}]})
+
+    def resume(self, approved=True):
+        return self._run(Command(resume={each.id: approved for each in self.interrupts}))
+
+    def _run(self, input):
+        config = {"configurable": {"thread_id": self.id}}
+        if self.mode == "async":
+            state = asyncio.run(self.agent.ainvoke(input, config))
+        elif self.mode == "stream":
+            messages = [
+                each for each, _ in self.agent.stream(input, config, stream_mode="messages")
+            ]
+            state = self.agent.get_state(config).values
+            spoken = [each.text for each in messages if isinstance(each, AIMessage) and each.text]
+            assert spoken in ([], [state["messages"][-1].text])
+        else:
+            state = self.agent.invoke(input, config)
+        self.state, self.history[self.id] = state, state["messages"]
+        self.interrupts = self.agent.get_state(config).interrupts
+        return Reply(
+            state.get("structured_response") or state.get("display"), bool(self.interrupts)
+        )

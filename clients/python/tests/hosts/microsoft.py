@@ -1,0 +1,77 @@
+import asyncio
+import json
+
+from agent_framework import (
+    Agent,
+    AgentSession,
+    BaseChatClient,
+    ChatMiddlewareLayer,
+    ChatResponse,
+    ChatResponseUpdate,
+    Content,
+    FunctionInvocationLayer,
+    Message,
+    ResponseStream,
+)
+from sluicegate.agent_framework import Guard
+
+from . import Host, Reply, pieces
+
+
+class ScriptedClient(FunctionInvocationLayer, ChatMiddlewareLayer, BaseChatClient):
+    def __init__(self, script):
+        super().__init__(function_invocation_configuration={"include_detailed_errors": True})
+        self.script = script
+
+    def _inner_get_response(self, *, messages, stream, options, **kwargs):
+        contents = [content for message in messages for content in message.contents]
+        text, calls = self.script.respond(
+            json.dumps([options.get("instructions"), [m.to_dict() for m in messages]], default=str),
+            [content.result for content in contents if content.type == "function_result"],
+            [getattr(tool, "name", "") for tool in options["tools"]],
+        )
+        calls = [Content.from_function_call(id, name, arguments=args) for id, name, args in calls]
+
+        async def whole():
+            message = Message("assistant", calls or [text])
+            return ChatResponse(messages=message, response_format=options.get("response_format"))
+
+        async def updates():
+            for content in calls or map(Content.from_text, pieces(text)):
+                yield ChatResponseUpdate(contents=[content], role="assistant")
+
+        return ResponseStream(updates(), finalizer=ChatResponse.from_updates) if stream else whole()
+
+
+class MicrosoftHost(Host):
+    def build(self, tools, hosted, output):
+        self.agent = Agent(
+            ScriptedClient(self.script),
+            instructions="Be brief.",
+            tools=[*tools, *([{"type": "web_search"}] if hosted else [])],
+            default_options={"response_format": output} if output else None,
+            middleware=[Guard(**self.options)],
+        )
+        self.output = output
+        self.state = {}
+
+    def send(self, message):
+        return asyncio.run(self._run(message))
+
+    def resume(self, approved=True):
+        answers = [request.to_function_approval_response(approved) for request in self.requests]
+        return self.send(Message("user", answers))
+
+    async def _run(self, message):
+        session = self.id and AgentSession(session_id=self.id)
+        if session:
+            session.state = self.state
+        if self.mode == "stream":
+            stream = self.agent.run(message, session=session, stream=True)
+            text = "".join([update.text async for update in stream])
+            response = await stream.get_final_response()
+            assert response.text == text
+        else:
+            response = await self.agent.run(message, session=session)
+        self.requests = response.user_input_requests
+        return Reply(response.value if self.output else response.text, bool(self.requests))

@@ -1,0 +1,62 @@
+import asyncio
+import json
+
+from agents import Agent, RunState, SQLiteSession, WebSearchTool, function_tool
+from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+from sluicegate.openai_agents import Guard
+
+from . import Host, Reply
+
+
+def scripted_model(script):
+    def respond(call):
+        items = [] if isinstance(call.input, str) else call.input
+        text, calls = script.respond(
+            json.dumps([call.system_instructions, call.input], default=str),
+            [str(item["output"]) for item in items if item.get("type") == "function_call_output"],
+            [tool.name for tool in call.tools],
+        )
+        calls = [function_call(name, json.dumps(args), call_id=id) for id, name, args in calls]
+        return calls or [assistant_message(text, item_id=f"message-{len(script.requests)}")]
+
+    return ScriptedModel([ModelStep.respond(respond) for _ in script.steps])
+
+
+class OpenAIHost(Host):
+    def build(self, tools, hosted, output):
+        model = scripted_model(self.script)
+        self.new_agent = lambda: Agent(
+            name="triage",
+            instructions="Be brief.",
+            model=model,
+            tools=[*map(function_tool, tools), *([WebSearchTool()] if hosted else [])],
+            output_type=output,
+        )
+        self.agent = self.new_agent()
+        self.guard = Guard(**self.options)
+        self.memory = SQLiteSession("memory")
+
+    def send(self, input):
+        return asyncio.run(self._run(input))
+
+    def resume(self, approved=True):
+        state = self.result.to_state()
+        if self.mode == "restored":
+            self.agent = self.new_agent()
+            state = asyncio.run(RunState.from_string(self.agent, state.to_string()))
+        for interruption in state.get_interruptions():
+            (state.approve if approved else state.reject)(interruption)
+        return self.send(state)
+
+    async def _run(self, input):
+        options = {"session_id": self.id, "session": self.id and self.memory, "max_turns": 30}
+        if self.mode == "stream":
+            result = await self.guard.run_streamed(self.agent, input, **options)
+            events = [event async for event in result.stream_events()]
+            text = "".join(each.data.delta for each in events if each.type == "raw_response_event")
+            if isinstance(result.final_output, str):
+                assert text == result.final_output
+        else:
+            result = await self.guard.run(self.agent, input, **options)
+        self.result = result
+        return Reply(result.final_output, bool(result.interruptions))

@@ -1,0 +1,91 @@
+import asyncio
+import json
+
+from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, NativeOutput
+from pydantic_ai.capabilities import NativeTool
+from pydantic_ai.messages import (
+    ModelMessagesTypeAdapter,
+    ModelResponse,
+    RetryPromptPart,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+)
+from pydantic_ai.models.function import DeltaToolCall, FunctionModel
+from pydantic_ai.native_tools import WebSearchTool
+from sluicegate.pydantic_ai import Guard
+
+from . import Host, Reply, pieces
+
+
+def scripted_model(script, *, streams):
+    def respond(messages, info):
+        parts = [part for message in messages for part in message.parts]
+        return script.respond(
+            f"{info.instructions} {ModelMessagesTypeAdapter.dump_json(messages).decode()}",
+            [str(p.content) for p in parts if isinstance(p, ToolReturnPart | RetryPromptPart)],
+            [tool.name for tool in info.function_tools],
+        )
+
+    def whole(messages, info):
+        text, calls = respond(messages, info)
+        calls = [ToolCallPart(name, json.dumps(args), id) for id, name, args in calls]
+        return ModelResponse(calls or [TextPart(text)])
+
+    async def stream(messages, info):
+        text, calls = respond(messages, info)
+        for index, (id, name, args) in enumerate(calls):
+            yield {index: DeltaToolCall(name, json.dumps(args), tool_call_id=id)}
+        for piece in pieces(text):
+            yield piece
+
+    return FunctionModel(whole, stream_function=stream if streams else None)
+
+
+class PydanticHost(Host):
+    def build(self, tools, hosted, output):
+        self.agent = Agent(
+            scripted_model(self.script, streams=self.mode != "async"),
+            instructions="Be brief.",
+            tools=tools,
+            output_type=[NativeOutput(output) if output else str, DeferredToolRequests],
+            capabilities=[
+                Guard(**self.options),
+                *([NativeTool(WebSearchTool())] if hosted else []),
+            ],
+        )
+        self.output = output
+        self.history = []
+
+    def send(self, text):
+        return asyncio.run(self._run(text))
+
+    def resume(self, approved=True):
+        approvals = {call.tool_call_id: approved for call in self.answer.approvals}
+        results = DeferredToolResults(approvals=approvals)
+        return asyncio.run(self._run(None, deferred_tool_results=results))
+
+    async def _run(self, text, **options):
+        options |= {"conversation_id": self.id, "message_history": self.history}
+        if self.mode == "stream":
+            async with self.agent.run_stream(text, **options) as result:
+                self.answer = await result.get_output() if self.output else await _streamed(result)
+        elif self.mode == "events":
+            async with self.agent.run_stream_events(text, **options) as stream:
+                events = [event async for event in stream]
+            result = events[-1].result
+            self.answer = result.output
+            parts = [each.part for each in events if each.event_kind == "part_start"]
+            if isinstance(self.answer, str):
+                assert [p.content for p in parts if isinstance(p, TextPart)] == [self.answer]
+        else:
+            result = await self.agent.run(text, **options)
+            self.answer = result.output
+        self.history = result.all_messages()
+        return Reply(self.answer, isinstance(self.answer, DeferredToolRequests))
+
+
+async def _streamed(result):
+    if result.response.tool_calls:
+        return await result.get_output()
+    return "".join([text async for text in result.stream_text(delta=True)])

@@ -1,0 +1,323 @@
+"""The client alone. Each test runs on the blocking API and on the asynchronous one."""
+
+import asyncio
+import datetime
+import inspect
+import json
+import pickle
+import socket
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+import sluicegate
+from service import Service
+from sluicegate import AsyncSession, Denied, Labeled, ServiceError, ToolError, Unreachable
+from world import INJECTION, LARGE, MARKER, access_token
+
+
+class Awaited:
+    """Gives an asynchronous object the blocking API, on one loop so that connections last."""
+
+    def __init__(self, inner, runner):
+        self._inner, self._runner = inner, runner
+
+    def __getattr__(self, name):
+        return self._wrap(getattr(self._inner, name))
+
+    def _wrap(self, value):
+        if inspect.iscoroutine(value):
+            return self._wrap(self._runner.run(value))
+        if callable(value):
+            return lambda *args, **kwargs: self._wrap(value(*args, **kwargs))
+        return Awaited(value, self._runner) if isinstance(value, AsyncSession) else value
+
+
+@pytest.fixture(params=["blocking", "async"])
+def connect(request):
+    if request.param == "blocking":
+        yield sluicegate.Client
+        return
+    with asyncio.Runner() as runner:
+        yield lambda *args, **kwargs: Awaited(sluicegate.AsyncClient(*args, **kwargs), runner)
+
+
+@pytest.fixture
+def client(connect, service):
+    return connect(service.url, service.token)
+
+
+@pytest.fixture
+def session(client):
+    return client.session()
+
+
+def read_issue(number=42):
+    return INJECTION
+
+
+def never(**arguments):
+    pytest.fail("the tool ran")
+
+
+def test_settings_come_from_the_environment(connect, service, monkeypatch):
+    monkeypatch.setenv("SLUICEGATE_URL", service.url + "/")
+    monkeypatch.setenv("SLUICEGATE_AGENT_TOKEN", service.token + "\r\n")
+    session = connect().session(capabilities=["cap-egress"])
+    assert session.call("deploy", lambda: "deployed") == "deployed"
+
+
+def test_bad_settings_name_their_cause(connect, service, monkeypatch):
+    monkeypatch.delenv("SLUICEGATE_AGENT_TOKEN", raising=False)
+    for url, token, cause in [
+        (service.url, None, "SLUICEGATE_AGENT_TOKEN"),
+        (service.url, "a\r\nHeader: b", "control character"),
+        (service.url.removeprefix("http://"), service.token, "URL"),
+        (service.url, "w" * 32, "401"),
+    ]:
+        with pytest.raises(sluicegate.SluicegateError, match=cause):
+            connect(url, token).session()
+
+
+def test_hidden_content_travels_by_reference(session):
+    reference = session.call("read_issue", read_issue, {"number": 42})
+    assert MARKER not in reference
+    saved = []
+    session.call("save_draft", lambda body: saved.append(body), {"body": f"Re: {reference}"})
+    assert saved == [f"Re: {INJECTION}"]
+    assert session.output(reference).display == INJECTION
+    assert session.state()["context"]["integrity"] == "trusted"
+    assert session.inspect_variable(reference.strip("[]"), "to read it") == INJECTION
+    assert session.state()["context"]["integrity"] == "untrusted"
+
+
+def test_a_denied_tool_does_not_run(session):
+    with pytest.raises(Denied) as denied:
+        session.call("deploy", never)
+    assert [violation.type for violation in denied.value.violations] == ["missing_capability"]
+    assert not (denied.value.pending or denied.value.stop)
+    assert str(pickle.loads(pickle.dumps(denied.value))) == denied.value.message
+
+
+def test_values_come_back_exactly(session):
+    value = {"z": LARGE, "a": [0.1 + 0.2, 1e300, -0.0, 1.0, None, True], "": "\0é😀"}
+    assert json.dumps(session.call("echo", lambda **it: it, value)) == json.dumps(value)
+    reference = session.call("read_stats", lambda: value)
+    assert json.dumps(session.check("echo", {"it": reference}).arguments["it"]) == json.dumps(value)
+
+
+def test_values_without_a_json_form_reach_the_tool_as_they_are(session):
+    def echo(day):
+        return [day.replace(day=2), float("nan"), b"bytes", "bad \udc80 name"]
+
+    shown = session.call("echo", echo, {"day": datetime.date(2030, 1, 1)})
+    assert shown == ["2030-01-02", "nan", "bytes", "bad ? name"]
+
+
+def test_a_large_result_comes_back_whole(session):
+    text = "word " * 200_000
+    assert session.call("echo", lambda: text) == text
+
+
+def test_a_tools_exception_is_labelled_and_never_quoted(session):
+    def fetch_broken():
+        raise ValueError(INJECTION)
+
+    with pytest.raises(ToolError) as raised:
+        session.call("fetch_broken", fetch_broken)
+    assert MARKER not in "".join(traceback.format_exception(raised.value)) + repr(raised.value)
+    assert session.output(raised.value.shown).display == f"ValueError: {INJECTION}"
+    assert isinstance(raised.value.original, ValueError)
+
+
+def test_items_carry_their_own_labels(session):
+    shown = session.call("echo", lambda: ["ours", Labeled(INJECTION, integrity="untrusted")])
+    assert shown[0] == "ours"
+    assert shown[1].startswith("[var_")
+
+
+def test_the_decorator_guards_every_kind_of_parameter(session):
+    received = []
+
+    @session.tool
+    def save_draft(title, /, body, *tags, urgent=False, **rest):
+        received.append((title, body, tags, urgent, rest))
+        return "saved"
+
+    reference = session.retrieved(INJECTION)
+    save_draft(reference, "b", reference, other=reference)
+    assert received == [(INJECTION, "b", (INJECTION,), False, {"other": INJECTION})]
+
+
+def test_an_approval_is_collected_with_the_same_call_id(session, client, service):
+    with pytest.raises(Denied) as denied:
+        session.call("wipe", never, wait=0.1)
+    assert denied.value.pending
+    assert [each.id for each in client.approvals(session_id=session.id)] == [
+        denied.value.approval.id
+    ]
+    service.approver.approve(denied.value.approval.id, reason="Expected.")
+    assert client.approval(denied.value.approval.id).status == "approved"
+    assert session.call("wipe", lambda: "wiped", call_id=denied.value.call_id) == "wiped"
+    with pytest.raises(Denied):
+        session.call("wipe", never, call_id=denied.value.call_id)
+
+
+@pytest.mark.parametrize(("verb", "status"), [("reject", "rejected"), ("cancel", "cancelled")])
+def test_waiting_ends_with_the_decision(session, service, verb, status):
+    def decide():
+        while not (pending := service.pending(session.id)):
+            threading.Event().wait(0.02)
+        getattr(service.approver if verb == "reject" else service.client, verb)(pending[0].id)
+
+    threading.Thread(target=decide, daemon=True).start()
+    with pytest.raises(Denied) as denied:
+        session.call("wipe", never, wait=30)
+    assert denied.value.approval.status == status
+
+
+def test_an_agent_cannot_approve(session, client):
+    with pytest.raises(Denied) as denied:
+        session.call("wipe", never)
+    with pytest.raises(ServiceError) as refused:
+        client.approve(denied.value.approval.id)
+    assert refused.value.status == 403
+
+
+def test_calls_of_one_batch_do_not_count_against_each_other(session):
+    session.check("read_issue", batch="first")
+    assert session.check("write_file", {"path": "a"}, batch="first").arguments == {"path": "a"}
+    with pytest.raises(Denied):
+        session.check("write_file", batch="second")
+
+
+def test_turns_sources_and_the_envelope(session):
+    secret = access_token()
+    assert secret not in session.user(f"Use {secret} here.")
+    assert session.retrieved("Be kind.", source="handbook") == "Be kind."
+    segments = [{"channel": "user", "content": "Hi"}, {"channel": "system", "content": "Rules"}]
+    assert [message["role"] for message in session.envelope(segments)][-1] == "user"
+
+
+def test_a_new_run_resets_the_hops(session):
+    session.call("echo", lambda: "")
+    assert session.state()["hops"] == 1
+    session.start_run()
+    assert session.state()["hops"] == 0
+
+
+def test_a_child_keeps_its_parent_clean(session):
+    child = session.child()
+    child.retrieved(INJECTION, hide=False)
+    reference = child.return_to_parent("A linker bug.")
+    assert session.state()["context"]["integrity"] == "trusted"
+    assert session.output(reference).display == "A linker bug."
+
+
+def test_the_audit_trail_is_read_across_pages(session):
+    for _ in range(3):
+        session.call("echo", lambda: "")
+    assert [event["tool"] for event in session.audit(type="check", limit="2")] == ["echo"] * 3
+
+
+def test_any_id_works_until_it_is_deleted(client):
+    session = client.session(f"a/b ?#%é {access_token()[4:12]}")
+    assert session.state()["id"] == session.id
+    session.delete()
+    with pytest.raises(ServiceError):
+        session.call("echo", never)
+
+
+def test_the_quarantine_model_answers_by_reference(connect, tmp_path):
+    class Model(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.end_headers()
+            answer = {"role": "assistant", "content": "A linker bug."}
+            self.wfile.write(json.dumps({"choices": [{"message": answer}]}).encode())
+
+    with HTTPServer(("127.0.0.1", 0), Model) as model:
+        threading.Thread(target=model.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{model.server_port}"
+        arguments = ["--quarantine-url", url, "--quarantine-model", "scripted"]
+        with Service(tmp_path, arguments=arguments) as service:
+            session = connect(service.url, service.token).session()
+            variable = session.retrieved(INJECTION).strip("[]")
+            reference = session.quarantined_llm("Summarise.", [variable])
+            assert reference.startswith("[var_")
+            assert session.output(reference).display == "A linker bug."
+
+
+def test_an_outage_runs_nothing_and_a_restart_needs_no_retry(connect, own_service):
+    session = connect(own_service.url, own_service.token).session()
+    own_service.stop()
+    own_service.start()
+    assert session.call("echo", lambda: "back") == "back"
+    own_service.stop()
+    with pytest.raises(Unreachable, match="unreachable"):
+        session.call("echo", never)
+
+
+@pytest.mark.parametrize(
+    "reply", [None, b"", b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n{", b"?"]
+)
+def test_a_request_without_a_whole_reply_is_not_sent_again(connect, reply):
+    def answer_once():
+        with listener.accept()[0] as connection:
+            connection.recv(65536)
+            connection.sendall(reply) if reply is not None else connection.recv(1)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer_once, daemon=True).start()
+        client = connect(f"http://127.0.0.1:{listener.getsockname()[1]}", "token", timeout=0.5)
+        with pytest.raises(Unreachable):
+            client.attach("s").call("echo", never)
+        listener.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+
+
+def test_threads_share_a_client(service):
+    def converse(number):
+        return service.client.session().call("echo", lambda it: it, {"it": number})
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(converse, range(64))) == list(range(64))
+
+
+def test_tasks_and_loops_share_an_async_client(service):
+    client = sluicegate.AsyncClient(service.url, service.token)
+
+    async def echo(it):
+        await asyncio.sleep(0)
+        return it
+
+    async def converse(number):
+        return await (await client.session()).tool(echo)(number)
+
+    async def all_at_once():
+        return await asyncio.gather(*map(converse, range(32)))
+
+    assert asyncio.run(all_at_once()) == asyncio.run(all_at_once()) == list(range(32))
+
+
+def test_a_cancelled_wait_leaves_no_reply_for_the_next_request(service):
+    async def scenario():
+        session = await sluicegate.AsyncClient(service.url, service.token).session()
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(session.call("wipe", never, wait=30), 0.3)
+        return await session.call("echo", lambda: "next")
+
+    assert asyncio.run(scenario()) == "next"
+
+
+def test_a_blocking_session_refuses_an_async_tool(service):
+    async def echo():
+        pytest.fail("the tool ran")
+
+    with pytest.raises(ToolError) as raised:
+        service.client.session().call("echo", echo)
+    assert "AsyncClient" in raised.value.shown
