@@ -1,0 +1,153 @@
+using System.Diagnostics;
+using System.Text.Json.Nodes;
+
+namespace Sluicegate;
+
+/// <summary>The labels of one conversation, and the check, run, label loop.</summary>
+public sealed class SluicegateSession
+{
+    private const int QuarantineExtraSeconds = 120;
+
+    // One per process, so that a loop which crashed cannot be resumed.
+    private static readonly string Worker = Guid.NewGuid().ToString("N");
+
+    private readonly SluicegateClient _client;
+
+    internal SluicegateSession(SluicegateClient client, string id) => (_client, Id) = (client, id);
+
+    /// <summary>The session's id.</summary>
+    public string Id { get; }
+
+    /// <summary>Checks the call, runs it on the expanded arguments, and returns what the model may see.</summary>
+    /// <exception cref="DeniedException">The call may not run.</exception>
+    /// <exception cref="ToolFailedException">The tool threw.</exception>
+    public async Task<JsonNode?> CallAsync(
+        string tool,
+        Func<JsonObject, CancellationToken, Task<JsonNode?>> run,
+        JsonObject? arguments = null,
+        CallOptions? options = null,
+        CancellationToken cancellationToken = default)
+    {
+        ArgumentNullException.ThrowIfNull(run);
+        var permit = await CheckAsync(tool, arguments, options, cancellationToken).ConfigureAwait(false);
+        JsonNode? result;
+        try
+        {
+            result = await run(permit.Arguments, cancellationToken).ConfigureAwait(false);
+        }
+        catch (Exception error)
+        {
+            // A cancelled call stays open, so its result counts as read; its text goes nowhere.
+            cancellationToken.ThrowIfCancellationRequested();
+            var text = $"{error.GetType().Name}: {error.Message}";
+            var shown = await LabelAsync(permit.CallId, text, error: true, cancellationToken).ConfigureAwait(false);
+            throw new ToolFailedException(tool, shown, error);
+        }
+
+        return await LabelAsync(permit.CallId, result, error: false, cancellationToken).ConfigureAwait(false);
+    }
+
+    /// <summary>The first half of a call. Until it is labelled, the session counts its result as read.</summary>
+    /// <exception cref="DeniedException">The call may not run.</exception>
+    public async Task<Permit> CheckAsync(
+        string tool, JsonObject? arguments = null, CallOptions? options = null, CancellationToken cancellationToken = default)
+    {
+        options ??= new CallOptions();
+        var body = new JsonObject
+        {
+            ["tool"] = tool,
+            ["arguments"] = arguments?.DeepClone() ?? new JsonObject(),
+            ["call_id"] = options.CallId,
+            ["batch"] = options.Batch,
+            ["worker"] = Worker,
+        };
+        var wait = options.Wait == Timeout.InfiniteTimeSpan ? TimeSpan.MaxValue : options.Wait;
+        var clock = Stopwatch.StartNew();
+        while (true)
+        {
+            var reply = await PostAsync("check-call", body, cancellationToken).ConfigureAwait(false);
+            if (reply.Allows())
+            {
+                return new Permit(reply);
+            }
+
+            var denied = new DeniedException(reply);
+            if (denied.Approval is not { IsPending: true } asked || clock.Elapsed >= wait)
+            {
+                throw denied;
+            }
+
+            var latest = await _client.GetApprovalAsync(asked.Id, wait - clock.Elapsed, cancellationToken).ConfigureAwait(false);
+            if (latest.Status is "pending" or "cancelled")
+            {
+                throw new DeniedException(reply, latest);
+            }
+
+            body["call_id"] = denied.CallId;
+        }
+    }
+
+    /// <summary>The second half of a call: admits its result, and returns what the model may see.</summary>
+    public Task<JsonNode?> LabelAsync(
+        string callId, JsonNode? result, bool error = false, CancellationToken cancellationToken = default) =>
+        AdmitAsync(new JsonObject { ["call_id"] = callId, ["error"] = error }, result, null, cancellationToken);
+
+    /// <summary>Admits a user's turn, which starts a run. Returns it with secrets sealed.</summary>
+    public async Task<string> UserAsync(string text, CancellationToken cancellationToken = default) =>
+        $"{await AdmitAsync(new JsonObject { ["channel"] = "user" }, text, null, cancellationToken).ConfigureAwait(false)}";
+
+    /// <summary>Admits retrieved content, and returns what the model may see of it.</summary>
+    public Task<JsonNode?> RetrievedAsync(
+        JsonNode? content, string? source = null, CancellationToken cancellationToken = default) =>
+        AdmitAsync(new JsonObject { ["channel"] = "retrieved" }, content, source, cancellationToken);
+
+    /// <summary>Prepares an answer for the user. The model's history keeps <paramref name="text"/>.</summary>
+    public async Task<Output> OutputAsync(string text, CancellationToken cancellationToken = default) =>
+        new(await PostAsync("check-output", new JsonObject { ["text"] = text }, cancellationToken).ConfigureAwait(false));
+
+    /// <summary>Runs <c>inspect_variable</c> or <c>quarantined_llm</c> on the arguments that a model wrote.</summary>
+    /// <exception cref="DeniedException">The service refused.</exception>
+    public async Task<JsonNode?> ModelToolAsync(string name, JsonObject arguments, CancellationToken cancellationToken = default)
+    {
+        ArgumentNullException.ThrowIfNull(arguments);
+        var path = name switch
+        {
+            "inspect_variable" => "inspect",
+            "quarantined_llm" => "quarantine",
+            _ => throw new ArgumentException("Expected inspect_variable or quarantined_llm.", nameof(name)),
+        };
+        var body = arguments.DeepClone().AsObject();
+        var reply = await PostAsync(path, body, cancellationToken, QuarantineExtraSeconds).ConfigureAwait(false);
+        return reply.Allows() ? (reply["items"]?[0] ?? reply)["content"]?.DeepClone() : throw new DeniedException(reply);
+    }
+
+    /// <summary>Starts a tool loop that has no user turn.</summary>
+    public Task StartRunAsync(CancellationToken cancellationToken = default) =>
+        _client.SendAsync(HttpMethod.Post, $"{Path}/runs", [], cancellationToken);
+
+    /// <summary>The session's context, grants, hops, variables and open calls.</summary>
+    public Task<JsonObject> GetStateAsync(CancellationToken cancellationToken = default) =>
+        _client.SendAsync(HttpMethod.Get, Path, null, cancellationToken);
+
+    /// <summary>Removes the stored content and retires the id. The audit trail stays.</summary>
+    public Task DeleteAsync(CancellationToken cancellationToken = default) =>
+        _client.SendAsync(HttpMethod.Delete, Path, null, cancellationToken);
+
+    private string Path => $"sessions/{Uri.EscapeDataString(Id)}";
+
+    private async Task<JsonNode?> AdmitAsync(
+        JsonObject body, JsonNode? content, string? source, CancellationToken cancellationToken)
+    {
+        body["items"] = new JsonArray(new JsonObject { ["content"] = content?.DeepClone(), ["source"] = source });
+        var reply = await PostAsync("label", body, cancellationToken).ConfigureAwait(false);
+        // A copy has no parent, so the caller can put it in a document of their own.
+        return reply["items"]![0]!["content"]?.DeepClone();
+    }
+
+    private Task<JsonObject> PostAsync(string path, JsonObject body, CancellationToken cancellationToken, int extraSeconds = 0)
+    {
+        // Set last, so that no model-written field can name another session.
+        body["session_id"] = Id;
+        return _client.SendAsync(HttpMethod.Post, path, body, cancellationToken, extraSeconds);
+    }
+}
