@@ -123,6 +123,13 @@ paths:
         required: true
         schema:
           $ref: "#/components/schemas/SessionId"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/RunRequest"
+              - type: "null"
       responses:
         "200":
           description: The session.
@@ -567,6 +574,81 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /pins/check:
+    post:
+      tags:
+      - pins
+      summary: Compare an MCP server's descriptions with their pins
+      description: |-
+        The first request for a server pins all that it holds. In later ones, whatever is changed or added is withheld until
+        an approver accepts it. Pins belong to the credential, and to no session.
+      operationId: check_pins
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PinsRequest"
+        required: true
+      responses:
+        "200":
+          description: What to keep from the model.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PinsReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /pins:
+    get:
+      tags:
+      - pins
+      summary: List the descriptions that are withheld
+      operationId: list_pin_changes
+      parameters:
+      - name: server
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/Name"
+      responses:
+        "200":
+          description: Each beside its pin.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PinChanges"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /pins/accept:
+    post:
+      tags:
+      - pins
+      summary: Accept changed descriptions
+      description: If any id is not waiting, none is accepted, and the reply is a 409.
+      operationId: accept_pins
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/AcceptPinsRequest"
+        required: true
+      responses:
+        "204":
+          description: They are pinned.
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /audit:
     get:
       tags:
@@ -764,6 +846,28 @@ paths:
       - {}
 components:
   schemas:
+    AcceptPinsRequest:
+      type: object
+      required:
+      - credential
+      - server
+      - ids
+      properties:
+        credential:
+          $ref: "#/components/schemas/Name"
+        server:
+          $ref: "#/components/schemas/Name"
+        ids:
+          type: array
+          items:
+            $ref: "#/components/schemas/Digest"
+          minItems: 1
+      additionalProperties: false
+      examples:
+      - credential: agent
+        server: files
+        ids:
+        - 9b1c44e07a5d3f28c6e1b0a97d2f5e83
     Access:
       type: object
       required:
@@ -1474,6 +1578,47 @@ components:
             enum:
             - returned
       - type: object
+        description: The first sight of an MCP server.
+        required:
+        - pins
+        - type
+        properties:
+          pins:
+            type: array
+            items:
+              $ref: "#/components/schemas/Pin"
+          type:
+            type: string
+            enum:
+            - pins_recorded
+      - type: object
+        description: All of an MCP server's definitions that now differ from their pins.
+        required:
+        - pins
+        - type
+        properties:
+          pins:
+            type: array
+            items:
+              $ref: "#/components/schemas/Pin"
+          type:
+            type: string
+            enum:
+            - pins_withheld
+      - type: object
+        required:
+        - pins
+        - type
+        properties:
+          pins:
+            type: array
+            items:
+              $ref: "#/components/schemas/Pin"
+          type:
+            type: string
+            enum:
+            - pins_accepted
+      - type: object
         required:
         - type
         properties:
@@ -1885,6 +2030,86 @@ components:
             type: string
           description: Who may receive it, for `private` and `user_identity` only.
       additionalProperties: false
+    Pin:
+      type: object
+      required:
+      - name
+      - id
+      - variable
+      properties:
+        name:
+          $ref: "#/components/schemas/Digest"
+          description: Of the definition's name.
+        id:
+          $ref: "#/components/schemas/Digest"
+          description: Of the name and the definition together.
+        variable:
+          $ref: "#/components/schemas/VariableId"
+    PinChange:
+      type: object
+      description: A definition that waits for a person.
+      required:
+      - id
+      - credential
+      - server
+      - name
+      - offered
+      properties:
+        id:
+          $ref: "#/components/schemas/Digest"
+          description: Stands for this very text.
+        credential:
+          $ref: "#/components/schemas/Name"
+        server:
+          $ref: "#/components/schemas/Name"
+        name:
+          type: string
+        pinned:
+          description: Absent if the definition is new.
+        offered: {}
+    PinChanges:
+      type: object
+      required:
+      - changes
+      properties:
+        changes:
+          type: array
+          items:
+            $ref: "#/components/schemas/PinChange"
+    PinsReply:
+      type: object
+      required:
+      - withheld
+      properties:
+        withheld:
+          type: array
+          items:
+            type: string
+          description: The names of the definitions that the model must not see.
+    PinsRequest:
+      type: object
+      required:
+      - server
+      - definitions
+      properties:
+        server:
+          $ref: "#/components/schemas/Name"
+          description: The `SERVER` of `SERVER/tool`.
+        definitions:
+          type: object
+          description: >-
+            All that the server says about itself, each definition under a name of the
+            host's choosing.
+          additionalProperties: {}
+          propertyNames:
+            type: string
+      additionalProperties: false
+      examples:
+      - server: files
+        definitions:
+          "tool:read":
+            name: read
+            description: Reads a file
     PolicyText:
       type: object
       required:
@@ -1991,6 +2216,19 @@ components:
       enum:
       - approve
       - reject
+    RunRequest:
+      type: object
+      properties:
+        after_idle_seconds:
+          type:
+          - integer
+          - "null"
+          format: int32
+          description: >-
+            Start one only if the session has made no call for this many seconds. For a
+            host that sees no user turns.
+          minimum: 0
+      additionalProperties: false
     Segment:
       type: object
       required:
@@ -2258,4 +2496,3 @@ components:
       scheme: bearer
 security:
 - token: []
-

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use crate::api::ApprovalStatus;
 use crate::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
+use crate::pins::Pin;
 use crate::trace::Via;
 use crate::violation::{Decision, Finding, ViolationType};
 
@@ -64,6 +65,17 @@ pub enum Body {
     /// In a child: it gave its one value to its parent.
     Returned {
         label: Label,
+    },
+    /// The first sight of an MCP server.
+    PinsRecorded {
+        pins: Vec<Pin>,
+    },
+    /// All of an MCP server's definitions that now differ from their pins.
+    PinsWithheld {
+        pins: Vec<Pin>,
+    },
+    PinsAccepted {
+        pins: Vec<Pin>,
     },
     SessionDeleted,
     SessionErased,

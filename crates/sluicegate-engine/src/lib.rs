@@ -18,6 +18,7 @@ pub mod judge;
 mod messages;
 pub mod ops;
 pub mod paths;
+pub mod pins;
 pub mod policy;
 mod seal;
 pub mod state;

@@ -131,28 +131,19 @@ impl Gate {
         }
     }
 
-    /// No proxy sees the user's turns, so a pause in the whole session's calls stands for one.
+    /// No proxy sees the user's turns, so a pause in calls stands for one. The service has the last word, since a loop
+    /// may run through other proxies, or through this one before a restart.
     async fn start_run_if_idle(&self) -> Result<(), Error> {
         let mut last_hop = self.last_hop.lock().await;
-        if last_hop.is_none_or(|time| time.elapsed() >= self.idle_gap) && !self.was_busy_lately().await? {
+        if last_hop.is_none_or(|time| time.elapsed() >= self.idle_gap) {
+            let request = &json!({"after_idle_seconds": self.idle_gap.as_secs()});
             self.in_session(
-                |id| async move { self.client.post(&format!("{}/runs", session_path(&id)), &json!({})).await },
+                |id| async move { self.client.post(&format!("{}/runs", session_path(&id)), request).await },
             )
             .await?;
         }
         *last_hop = Some(Instant::now());
         Ok(())
-    }
-
-    /// Asks the audit trail, since a loop may run through other proxies, or through this one before a restart.
-    async fn was_busy_lately(&self) -> Result<bool, Error> {
-        let since = jiff::Timestamp::now().checked_sub(self.idle_gap).unwrap_or(jiff::Timestamp::UNIX_EPOCH);
-        let events = self.client.audit(&[("session_id", &self.session.id()), ("since", &since.to_string())]).await?;
-        // Clients list resources on their own, which is no sign of a loop.
-        Ok(events.iter().any(|event| {
-            event.get("call_id").is_some_and(Value::is_string)
-                || event.get("type").is_some_and(|kind| kind == "inspect" || kind == "quarantine")
-        }))
     }
 
     async fn post_in_session(&self, path: &str, request: &Value) -> Result<(String, Value), Error> {

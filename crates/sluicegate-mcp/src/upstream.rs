@@ -52,11 +52,13 @@ pub(crate) struct Upstream {
 impl Upstream {
     pub async fn connect(target: &Target) -> Result<(Self, Connection), Error> {
         let listener = Listener { changes: broadcast::channel(16).0, progress: Arc::default() };
-        let newest_first = ClientLifecycleMode::Auto {
-            preferred_versions: vec![ProtocolVersion::LATEST],
-            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+        let newest_first =
+            ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
+        let connection = match open(target, &listener, newest_first).await? {
+            Ok(connection) => connection,
+            // Servers on early SDKs crash on a method that they do not know, as the probe for the newest revision is.
+            Err(_) => open(target, &listener, ClientLifecycleMode::Initialize).await?.map_err(connect_error)?,
         };
-        let connection = open(target, &listener, newest_first).await?.map_err(connect_error)?;
         // A cached read would be labelled with no request behind it, and a cached list would hide a change.
         connection.set_response_cache_config(ClientCacheConfig::disabled()).await;
         let info = connection.peer_info().ok_or(Error::Server("did not describe itself"))?;
@@ -172,7 +174,6 @@ async fn open(
 
 fn connect_error(error: ClientInitializeError) -> Error {
     Error::Connect(match error {
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => return connect_error(*fallback),
         _ if error.is_authorization_required() => "it wants credentials; see --header-from-env".to_owned(),
         ClientInitializeError::ConnectionClosed(_) => "it closed the connection before it answered".to_owned(),
         // The outer errors hold the URL, which may hold a key.
@@ -258,6 +259,7 @@ impl Service<RoleClient> for Listener {
 
     fn get_info(&self) -> ClientConfig {
         let mut info = ClientConfig::default();
+        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         info.client_info = Implementation::new("sluicegate", env!("CARGO_PKG_VERSION"));
         info
     }

@@ -3,9 +3,11 @@
 mod approvals;
 mod calls;
 mod content;
+mod pins;
 mod sessions;
 
 pub use approvals::*;
 pub use calls::*;
 pub use content::*;
+pub use pins::*;
 pub use sessions::*;

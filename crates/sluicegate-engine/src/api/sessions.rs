@@ -22,6 +22,13 @@ pub struct SessionRequest {
     pub parent: Option<SessionId>,
 }
 
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RunRequest {
+    /// Start one only if the session has made no call for this many seconds. For a host that sees no user turns.
+    pub after_idle_seconds: Option<u32>,
+}
+
 #[derive(Debug, Serialize, ToSchema)]
 pub struct SessionReply {
     pub id: SessionId,

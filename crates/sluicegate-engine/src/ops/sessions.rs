@@ -1,7 +1,8 @@
 //! A session's life: creation, runs, the lock, a child's return, deletion and erasure.
 
 use crate::api::{
-    ApprovalStatus, LabelReply, OpenCall, OpenCalls, ReturnRequest, SessionReply, SessionRequest, UnlockRequest,
+    ApprovalStatus, LabelReply, OpenCall, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest,
+    UnlockRequest,
 };
 use crate::event::{Body, Created};
 use crate::expand::Secrets;
@@ -63,8 +64,11 @@ pub fn open_calls(step: &Step<'_>) -> OpenCalls {
     OpenCalls { open_calls: open_calls.collect(), older_open_calls: calls.older_open() }
 }
 
-pub fn start_run(step: &mut Step<'_>) -> SessionReply {
-    step.emit(Body::RunStarted);
+pub fn start_run(step: &mut Step<'_>, request: &RunRequest) -> SessionReply {
+    let idle = step.session().run.active.map(|active| step.env.now.duration_since(active).as_secs());
+    if request.after_idle_seconds.is_none_or(|gap| idle.is_some_and(|idle| idle >= gap.into())) {
+        step.emit(Body::RunStarted);
+    }
     describe(step)
 }
 

@@ -5,6 +5,7 @@ mod usage;
 
 use std::collections::{BTreeSet, VecDeque};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sluicegate_labels::{Label, Principals};
 
@@ -12,8 +13,9 @@ pub(crate) use calls::{Call, Calls};
 pub(crate) use usage::Usage;
 
 use crate::api::ApprovalStatus;
-use crate::event::{ApprovalChange, Binding, Body, Check, Event, Labelled};
+use crate::event::{ApprovalChange, Binding, Body, Check, Event, Labelled, is_default};
 use crate::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
+use crate::pins::Pins;
 use crate::trace::{Cause, Traced, Via};
 use crate::violation::Decision;
 
@@ -40,6 +42,8 @@ pub struct Session {
     pub(crate) usage: Usage,
     pub(crate) sealed: Vec<VariableId>,
     pub(crate) turns: VecDeque<VariableId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) pins: Pins,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +51,8 @@ pub(crate) struct Run {
     pub(crate) started: u64,
     pub(crate) hops: u64,
     pub(crate) worker: Option<Digest>,
+    /// When a hop was last taken, or a call's result last came in.
+    pub(crate) active: Option<Timestamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +82,7 @@ impl Session {
             usage: Usage::default(),
             sealed: Vec::new(),
             turns: VecDeque::new(),
+            pins: Pins::default(),
         }
     }
 
@@ -94,6 +101,14 @@ impl Session {
     pub fn apply(&mut self, event: &Event) {
         let seq = event.seq;
         self.seq = seq;
+        if let Body::Check(_)
+        | Body::Inspect(_)
+        | Body::Quarantine(_)
+        | Body::ChildStep { hop: true, .. }
+        | Body::Label(Labelled { call_id: Some(_), .. }) = event.body
+        {
+            self.run.active = Some(event.time);
+        }
         match &event.body {
             Body::SessionCreated(created) => {
                 self.parent.clone_from(&created.parent);
@@ -123,6 +138,8 @@ impl Session {
                 self.usage.add(charge);
             }
             Body::Returned { .. } => self.returned = true,
+            Body::PinsRecorded { pins } | Body::PinsAccepted { pins } => self.pins.accept(pins),
+            Body::PinsWithheld { pins } => self.pins.withheld.clone_from(pins),
             Body::Output(_) | Body::SessionDeleted | Body::SessionErased => {}
         }
     }

@@ -7,6 +7,7 @@ mod init;
 mod output;
 mod replay;
 mod schema;
+mod mcp;
 mod serve;
 mod token;
 
@@ -29,6 +30,8 @@ struct Cli {
 enum Verb {
     /// Run the service
     Serve(serve::Args),
+    /// Guard an MCP server: stand between it and its client
+    Mcp(Box<mcp::Args>),
     /// Print the agent's or the approver's token
     Token(token::Args),
     /// Write a commented policy, and scenarios that test it
@@ -45,9 +48,11 @@ enum Verb {
 
 pub async fn main() -> ExitCode {
     let verb = Cli::parse().verb;
-    start_logging(if matches!(verb, Verb::Serve(_)) { "warn,sluicegate=info" } else { "warn" });
+    // The MCP SDK's warnings can quote a server's messages.
+    start_logging(if matches!(verb, Verb::Serve(_)) { "warn,sluicegate=info" } else { "warn,rmcp=off" });
     let outcome = match verb {
         Verb::Serve(args) => serve::run(args).await,
+        Verb::Mcp(args) => mcp::run(*args).await,
         Verb::Token(args) => token::run(&args),
         Verb::Init(args) => init::run(args).await,
         Verb::Check(args) => check::run(&args),

@@ -156,16 +156,16 @@ impl Args {
 }
 
 #[cfg(unix)]
-struct Signals([tokio::signal::unix::Signal; 3]);
+pub(super) struct Signals([tokio::signal::unix::Signal; 3]);
 
 #[cfg(unix)]
 impl Signals {
-    fn new() -> std::io::Result<Self> {
+    pub(super) fn new() -> std::io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
         Ok(Self([signal(SignalKind::hangup())?, signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
     }
 
-    async fn next_is_reload(&mut self) -> bool {
+    pub(super) async fn next_is_reload(&mut self) -> bool {
         let [hangup, terminate, interrupt] = &mut self.0;
         tokio::select! {
             _ = hangup.recv() => true,
@@ -176,15 +176,15 @@ impl Signals {
 }
 
 #[cfg(not(unix))]
-struct Signals;
+pub(super) struct Signals;
 
 #[cfg(not(unix))]
 impl Signals {
-    fn new() -> std::io::Result<Self> {
+    pub(super) fn new() -> std::io::Result<Self> {
         Ok(Self)
     }
 
-    async fn next_is_reload(&mut self) -> bool {
+    pub(super) async fn next_is_reload(&mut self) -> bool {
         let _ = tokio::signal::ctrl_c().await;
         false
     }

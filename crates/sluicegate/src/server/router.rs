@@ -10,7 +10,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::problem::Problem;
-use super::routes::{approvals, audit, calls, content, operations, quarantine, sessions};
+use super::routes::{approvals, audit, calls, content, operations, pins, quarantine, sessions};
 use super::service::Service;
 
 pub(super) fn api() -> OpenApiRouter<Arc<Service>> {
@@ -32,6 +32,9 @@ pub(super) fn api() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(approvals::list_approvals))
         .routes(routes!(approvals::get_approval, approvals::cancel_approval))
         .routes(routes!(approvals::approve))
+        .routes(routes!(pins::check_pins))
+        .routes(routes!(pins::list_pin_changes))
+        .routes(routes!(pins::accept_pins))
         .routes(routes!(audit::audit))
         .routes(routes!(audit::current_policy))
         .routes(routes!(audit::get_policy))

@@ -1,5 +1,7 @@
 //! `sluicegate init`.
 
+mod from_mcp;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -24,14 +26,19 @@ pub struct Args {
     /// Print the files written as JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    mcp: from_mcp::FromMcp,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let files = vec![
-        (POLICY, include_str!("policy.yaml").to_owned()),
-        (SCHEMA, json_schema()),
-        (SCENARIOS, include_str!("scenarios.yaml").to_owned()),
-    ];
+    let files = match args.mcp.draft(SCHEMA).await? {
+        Some(draft) => vec![(POLICY, draft), (SCHEMA, json_schema())],
+        None => vec![
+            (POLICY, include_str!("policy.yaml").to_owned()),
+            (SCHEMA, json_schema()),
+            (SCENARIOS, include_str!("scenarios.yaml").to_owned()),
+        ],
+    };
     let written = write_all_new(&args.dir, &files)?;
     if args.json {
         print_json(&json!({"written": written}))?;

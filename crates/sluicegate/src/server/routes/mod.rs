@@ -5,6 +5,7 @@ pub(super) mod audit;
 pub(super) mod calls;
 pub(super) mod content;
 pub(super) mod operations;
+pub(super) mod pins;
 pub(super) mod quarantine;
 pub(super) mod sessions;
 

@@ -1,7 +1,9 @@
 use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
-use sluicegate_engine::api::{LabelReply, OpenCalls, ReturnRequest, SessionReply, SessionRequest, UnlockRequest};
+use sluicegate_engine::api::{
+    LabelReply, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest, UnlockRequest,
+};
 use sluicegate_engine::ids::{SessionId, VariableId};
 use sluicegate_engine::trace::Cause;
 use sluicegate_engine::variable::{Kind, Meta};
@@ -108,9 +110,15 @@ pub async fn get_session(
 ///
 /// The hop count starts again, and no worker owns the run yet. The context stays as it is.
 #[utoipa::path(post, path = "/sessions/{id}/runs", tag = "sessions", params(("id" = SessionId, Path)),
+    request_body = Option<RunRequest>,
     responses((status = 200, description = "The session.", body = SessionReply)))]
-pub async fn start_run(app: App, Agent(caller): Agent, Id(id): Id<SessionId>, _: Body<Nothing>) -> Reply<SessionReply> {
-    app.run(Visit::new(&caller, &id), |step| Ok(ops::start_run(step))).await.map(Json)
+pub async fn start_run(
+    app: App,
+    Agent(caller): Agent,
+    Id(id): Id<SessionId>,
+    Body(request, _): Body<RunRequest>,
+) -> Reply<SessionReply> {
+    app.run(Visit::new(&caller, &id), |step| Ok(ops::start_run(step, &request))).await.map(Json)
 }
 
 /// End a child session, and give its one value to its parent

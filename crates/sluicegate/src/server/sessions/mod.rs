@@ -5,6 +5,8 @@
 
 mod persist;
 mod recall;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -62,6 +64,8 @@ pub(super) enum Intent<'a> {
     },
     /// Reaches sessions that have ended too, but not their parents.
     End(Ending),
+    /// Reaches a session that the service keeps for itself, as for pins.
+    Reserved,
 }
 
 #[derive(Clone, Copy)]
