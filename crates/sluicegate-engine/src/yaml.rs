@@ -6,12 +6,14 @@
 //! quotes anything long enough to be a token.
 
 mod error;
+mod mistakes;
 mod read;
 mod tree;
 
 use serde::de::DeserializeOwned;
 
 pub use error::{FileError, did_you_mean};
+pub use read::Unambiguous;
 use tree::{Kind, Node};
 
 /// Reads `text` as a `T`. Errors name `origin`, which is usually the file's path.

@@ -116,3 +116,14 @@ fn a_read_closes_tools_at_once_or_when_it_is_inspected() {
     assert_eq!(analyse(tools)["lockouts"], expected);
     assert_eq!(analyse("auto_hide_untrusted: false")["lockouts"][0]["only_if_inspected"], false);
 }
+
+#[test]
+fn a_glob_below_a_wider_one_is_reported_and_not_analysed() {
+    let tools = "
+  'get_?': {}
+  'get_*': {accepts_untrusted: true}
+  '*': {}
+  'send_*': {accepts_untrusted: true}";
+    assert_eq!(analyse(tools)["shadowed"], json!([{"tool": "send_*", "by": "*"}]));
+    assert_eq!(drivable(tools), json!([["get_*", "accepts_untrusted", [], []]]));
+}

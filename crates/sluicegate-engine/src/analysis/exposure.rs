@@ -20,6 +20,14 @@ pub struct Exposure {
     pub lockouts: Vec<Lockout>,
     /// Servers whose word replaces their tools' labels, which the analysis therefore cannot know.
     pub trusted_servers: Vec<String>,
+    pub shadowed: Vec<Shadowed>,
+}
+
+/// A glob whose rules never apply, since an earlier one takes all its tools.
+#[derive(Debug, Serialize)]
+pub struct Shadowed {
+    pub tool: String,
+    pub by: String,
 }
 
 /// A tool that runs in an untrusted context with no person asked.
@@ -89,6 +97,7 @@ impl Exposure {
             sanitizers: sinks.iter().filter_map(|sink| sink.sanitizer(&sources)).collect(),
             lockouts: lockouts(&sinks, &sources),
             trusted_servers: policy.trusted_servers.iter().cloned().collect(),
+            shadowed: policy.tools.values().filter_map(|tool| shadowed(policy, tool)).collect(),
         }
     }
 
@@ -133,8 +142,16 @@ struct Call<'a> {
     addresses_only_readers: bool,
 }
 
+/// A glob that matches another's text matches all its names too, unless a `?` stood in for a `*`.
+fn shadowed(policy: &Policy, tool: &Tool) -> Option<Shadowed> {
+    let by = &policy.tool(&tool.name)?.name;
+    (*by != tool.name && tool.name != "*" && !by.contains('?'))
+        .then(|| Shadowed { tool: tool.name.clone(), by: by.clone() })
+}
+
 fn sinks(policy: &Policy) -> Vec<Sink<'_>> {
-    let rules = policy.tools.values().flat_map(|tool| tool.rules().enumerate().map(move |rule| (tool, rule)));
+    let tools = policy.tools.values().filter(|tool| shadowed(policy, tool).is_none());
+    let rules = tools.flat_map(|tool| tool.rules().enumerate().map(move |rule| (tool, rule)));
     rules
         .filter(|(_, (_, rule))| !matches!(rule.max_calls, Some((0, _))))
         .map(|(tool, (index, rule))| {

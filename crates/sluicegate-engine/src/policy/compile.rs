@@ -116,6 +116,10 @@ fn add_tools(file: &PolicyFile, policy: &mut Policy) -> Result<(), Fault> {
     if file.tool_defaults.cases.is_some() || file.tool_defaults.when.is_some() {
         return Err(Fault::new(&["tool_defaults"], "`cases` cannot be a default", "give each tool its own"));
     }
+    if file.tools.contains_key("tool_defaults") {
+        let path = ["tools", "tool_defaults"];
+        return Err(Fault::new(&path, "`tool_defaults` is indented as though it were a tool", "move it to the margin"));
+    }
     for (index, (name, entry)) in file.tools.iter().enumerate() {
         let tool = compile_tool::tool(file, name, entry).map_err(|fault| fault.under(&["tools", name]))?;
         if tool.is_glob {
@@ -194,6 +198,15 @@ fn regexes(key: &str, written: &IndexMap<String, String>) -> Result<Vec<(String,
         Ok(regex) if regex.is_match("") => {
             Err(Fault::new(&[key, name], "this regex matches empty text, and so everything", "use `+` in place of `*`"))
         }
+        // Either is a valid regex that would quietly miss what it was written to catch.
+        Ok(_) if pattern.contains('\u{8}') => {
+            Err(Fault::new(&[key, name], "in double quotes, `\\b` is a backspace", "put the regex in single quotes"))
+        }
+        Ok(_) if pattern.ends_with('\n') && !pattern.contains("(?x") => Err(Fault::new(
+            &[key, name],
+            "this regex ends with a line break",
+            "start its block with `|-`, or write `\\n`",
+        )),
         Ok(regex) => Ok((name.clone(), regex)),
         Err(error) => {
             let error = error.to_string();

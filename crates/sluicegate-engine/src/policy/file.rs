@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::ops::Deref;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -11,11 +12,15 @@ use serde_json::Value;
 use sluicegate_labels::{Confidentiality, Integrity, PartialLabel, Principals};
 
 use crate::values::ValueType;
+use crate::yaml::Unambiguous;
 
 /// A Sluicegate policy.
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PolicyFile {
+    /// Where an editor finds this schema.
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
     /// What a violation leads to. Default: `block`.
     pub mode: Option<Mode>,
     /// Put untrusted content in a variable, not before the model. Default: true, and false in `dry_run`.
@@ -137,7 +142,7 @@ pub struct ToolFile {
     /// Other rules for some argument values. The first case that matches wins.
     pub cases: Option<Vec<ToolFile>>,
     /// In a case: the values that select it, by argument.
-    pub when: Option<IndexMap<String, Vec<Value>>>,
+    pub when: Option<IndexMap<String, ValueList>>,
 }
 
 impl ToolFile {
@@ -189,13 +194,38 @@ pub struct ConditionFile {
     /// Any value will do.
     pub any: bool,
     /// An allow-list: values, `*@domain`, hosts or `group:NAME`.
-    pub one_of: Vec<Value>,
+    pub one_of: ValueList,
     /// Where else the value may come from: `user_turn`, or a set that a tool `remember`s.
+    #[serde(deserialize_with = "non_empty")]
     pub from: Vec<String>,
     /// Test the links in the text, and not the text. Those of user turns and `allowed_link_hosts` pass.
     pub no_new_links: bool,
     /// The budget that the number is taken from.
     pub budget: Option<String>,
+}
+
+/// Values to compare an argument with.
+#[derive(Clone, Default, JsonSchema)]
+pub struct ValueList(#[schemars(length(min = 1))] Vec<Value>);
+
+impl<'de> Deserialize<'de> for ValueList {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(non_empty(deserializer)?.into_iter().map(|Unambiguous(value)| value).collect()))
+    }
+}
+
+impl Deref for ValueList {
+    type Target = [Value];
+
+    fn deref(&self) -> &[Value] {
+        &self.0
+    }
+}
+
+/// An empty list would switch its condition or case off, where its author may mean that nothing passes.
+fn non_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
+    let items = Vec::deserialize(deserializer)?;
+    if items.is_empty() { Err(de::Error::custom("this list is empty; add a value, or remove it")) } else { Ok(items) }
 }
 
 /// A list of principals, or `session` for the session's own.

@@ -113,8 +113,9 @@ impl serde::de::Error for Fault {
         Self::new(message.to_string(), None)
     }
 
-    fn invalid_type(_: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        Self::new(format!("expected {expected}").replace("a sequence", "a list in brackets"), None)
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        let message = format!("expected {expected}").replace("a sequence", "a list in brackets");
+        Self::new(message, (found == Unexpected::Unit).then(|| "write one, or remove the key".to_owned()))
     }
 
     fn invalid_value(_: Unexpected<'_>, expected: &dyn Expected) -> Self {

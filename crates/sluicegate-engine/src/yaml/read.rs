@@ -2,13 +2,25 @@
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, Deserializer, IntoDeserializer, MapAccess, SeqAccess, Visitor};
-use serde_json::Number;
+use serde_json::{Number, Value};
 
 use super::error::{Fault, quoted};
 use super::tree::{Entry, Kind, Node};
 
 pub(super) fn read<T: DeserializeOwned>(root: &Node) -> Result<T, Fault> {
     T::deserialize(Reader { node: root, place: Place::Root }).map_err(|fault| fault.or_at(root.position))
+}
+
+/// A free value that is no bare `yes`, `no`, `on` or `off`, which one author means as a boolean and another as a word.
+#[derive(serde::Deserialize)]
+pub struct Unambiguous(pub Value);
+
+fn switch(word: &str) -> Option<bool> {
+    match word.to_ascii_lowercase().as_str() {
+        "true" | "yes" | "on" => Some(true),
+        "false" | "no" | "off" => Some(false),
+        _ => None,
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -85,11 +97,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        match self.text().map(str::to_ascii_lowercase).as_deref() {
-            Some("true" | "yes" | "on") => visitor.visit_bool(true),
-            Some("false" | "no" | "off") => visitor.visit_bool(false),
-            _ => Err(self.must_be("`true` or `false`")),
-        }
+        visitor.visit_bool(self.text().and_then(switch).ok_or_else(|| self.must_be("`true` or `false`"))?)
     }
 
     read_whole_numbers!(
@@ -110,7 +118,13 @@ impl<'de> Deserializer<'de> for Reader<'de> {
         visitor.visit_some(self)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Fault> {
+        if let ("Unambiguous", Kind::Literal(word)) = (name, &self.node.kind)
+            && let Some(meaning) = switch(word).filter(|meaning| !word.eq_ignore_ascii_case(&meaning.to_string()))
+        {
+            let suggestion = format!("write `{meaning}` for the boolean, or `\"{word}\"` for the word");
+            return Err(Fault::new(format!("`{word}` is ambiguous here"), Some(suggestion)));
+        }
         visitor.visit_newtype_struct(self)
     }
 

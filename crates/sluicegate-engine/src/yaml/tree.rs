@@ -3,12 +3,12 @@
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde_saphyr::budget::BudgetBreach;
-use serde_saphyr::{Error, Location, MessageFormatter, NonFiniteFloatPolicy, Spanned, UserMessageFormatter};
+use serde_saphyr::{Location, NonFiniteFloatPolicy, Spanned};
 
-use super::error::{Fault, quoted};
+use super::error::Fault;
+use super::mistakes::{pasting_fault, syntax_fault};
 
-const MAX_DEPTH: usize = 64;
+pub(super) const MAX_DEPTH: usize = 64;
 const MAX_ALIASED_EVENTS: usize = 100_000;
 
 #[derive(Clone, Copy, Debug)]
@@ -52,36 +52,31 @@ impl Node {
             with_snippet: false,
         };
         let parsed = serde_saphyr::from_str_with_options(text, options).map_err(|error| syntax_fault(&error, text))?;
-        let root = Self::spelled_in(text, parsed);
+        let root = Self::spelled_in(text, parsed)?;
         if matches!(root.kind, Kind::Empty) {
             return Err(Fault::new("the file is empty", None));
         }
         Ok(root)
     }
 
-    fn spelled_in(text: &str, parsed: Spanned<Parsed>) -> Self {
-        let span = parsed.defined.span();
-        let range = span.byte_offset().zip(span.byte_len()).map(|(start, len)| start as usize..(start + len) as usize);
-        let spelling = range.and_then(|range| text.get(range)).unwrap_or_default();
+    fn spelled_in(text: &str, parsed: Spanned<Parsed>) -> Result<Self, Fault> {
+        let spelling = spelling(text, parsed.defined);
+        let entry = |(key, value): (Spanned<String>, _)| {
+            let position = key.defined.into();
+            Ok(Entry { key: as_meant(text, key.value, key.defined)?, position, value: Self::spelled_in(text, value)? })
+        };
         let kind = match parsed.value {
             Parsed::Null if matches!(spelling, "~" | "null" | "Null" | "NULL") => Kind::Null,
             Parsed::Null => Kind::Empty,
             // A tag, as in `!!int "5"`, makes a literal of a quoted scalar.
             Parsed::Literal => Kind::Literal(spelling.trim_matches(['"', '\'']).to_owned()),
-            Parsed::Text(text) => Kind::Text(text),
-            Parsed::List(items) => Kind::List(items.into_iter().map(|item| Self::spelled_in(text, item)).collect()),
-            Parsed::Map(entries) => Kind::Map(
-                entries
-                    .into_iter()
-                    .map(|(key, value)| Entry {
-                        position: key.defined.into(),
-                        key: key.value,
-                        value: Self::spelled_in(text, value),
-                    })
-                    .collect(),
-            ),
+            Parsed::Text(value) => Kind::Text(as_meant(text, value, parsed.defined)?),
+            Parsed::List(items) => {
+                Kind::List(items.into_iter().map(|item| Self::spelled_in(text, item)).collect::<Result<_, _>>()?)
+            }
+            Parsed::Map(entries) => Kind::Map(entries.into_iter().map(entry).collect::<Result<_, _>>()?),
         };
-        Self { position: parsed.defined.into(), kind }
+        Ok(Self { position: parsed.defined.into(), kind })
     }
 
     pub(super) fn find(&self, path: &[&str]) -> Option<&Self> {
@@ -110,6 +105,20 @@ impl Node {
         let mut writer = LineKeeper { text: String::new(), line: 1 };
         writer.node(self);
         writer.text
+    }
+}
+
+fn spelling(text: &str, location: Location) -> &str {
+    let span = location.span();
+    let range = span.byte_offset().zip(span.byte_len()).map(|(start, len)| start as usize..(start + len) as usize);
+    range.and_then(|range| text.get(range)).unwrap_or_default()
+}
+
+/// Quoted text is taken as it is. Unquoted text must show no sign of a word processor.
+fn as_meant(text: &str, value: String, location: Location) -> Result<String, Fault> {
+    match pasting_fault(&value).filter(|_| spelling(text, location) == value) {
+        Some(fault) => Err(fault.or_at(location.into())),
+        None => Ok(value),
     }
 }
 
@@ -163,47 +172,6 @@ impl LineKeeper {
 impl From<Location> for Position {
     fn from(location: Location) -> Self {
         Self { line: location.line(), column: location.column() }
-    }
-}
-
-fn syntax_fault(error: &Error, text: &str) -> Fault {
-    let position = error.location().map(Position::from);
-    let line = position.and_then(|position| text.lines().nth((position.line as usize).saturating_sub(1)));
-    let (message, suggestion) = match error.original_error() {
-        Error::DuplicateMappingKey { key, .. } => {
-            let key = key.as_deref().and_then(quoted).unwrap_or_else(|| "this key".to_owned());
-            (format!("{key} appears twice"), Some("merge the two entries"))
-        }
-        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
-            (format!("the file nests more than {MAX_DEPTH} levels deep"), None)
-        }
-        Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => {
-            ("the file is too large once its aliases are expanded".to_owned(), None)
-        }
-        Error::MultipleDocuments { .. } => {
-            ("the file holds more than one YAML document".to_owned(), Some("remove the `---` between them"))
-        }
-        Error::UnsupportedTag { .. } => {
-            ("YAML tags are not supported".to_owned(), Some("quote text that starts with `!`"))
-        }
-        cause => (UserMessageFormatter.format_message(cause).into_owned(), line.and_then(likely_mistake)),
-    };
-    let fault = Fault::new(message, suggestion.map(str::to_owned));
-    position.into_iter().fold(fault, Fault::or_at)
-}
-
-fn likely_mistake(line: &str) -> Option<&'static str> {
-    let written = line.trim_start();
-    if line.strip_suffix(written).is_some_and(|indent| indent.contains('\t')) {
-        Some("indent with spaces, not tabs")
-    } else if written.starts_with('*') {
-        Some("quote a name that starts with `*`")
-    } else if written.contains('"') && written.contains('\\') {
-        Some("put text with a backslash in single quotes")
-    } else if written.contains("${") {
-        Some("quote text that holds `${...}`")
-    } else {
-        None
     }
 }
 

@@ -69,7 +69,7 @@ struct Findings<'a> {
 
 impl fmt::Display for Findings<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Exposure { untrusted_sources, private_sources, drivable, sanitizers, lockouts, trusted_servers } =
+        let Exposure { untrusted_sources, private_sources, drivable, sanitizers, lockouts, trusted_servers, shadowed } =
             self.exposure;
         let mut lines = vec![
             format!("{} is valid, with {}.", self.origin, counted(self.policy.tools.len(), "tool")),
@@ -82,6 +82,8 @@ impl fmt::Display for Findings<'_> {
                 lines.extend([String::new(), title.to_owned()].into_iter().chain(body));
             }
         };
+        let dead = shadowed.iter().map(|entry| format!("  {}: move it above {}", entry.tool, entry.by));
+        section("These entries never apply, since the first glob that matches wins:", dead.collect());
         section("An attacker's text can drive:", drivable.iter().flat_map(describe_drivable).collect());
         let lowered =
             sanitizers.iter().map(|one| format!("  {} makes {} of: {}", one.name, one.returns, list(&one.lowers)));
@@ -101,7 +103,10 @@ impl Findings<'_> {
     fn conclusion(&self) -> String {
         match (self.exposed, self.exposure.exposed().count()) {
             ([], 0) if self.exposure.drivable.is_empty() => "No exposure: an attacker's text can drive no tool.".into(),
-            ([], 0) => "No exposure: an attacker's text can send private data nowhere that it does not belong.".into(),
+            ([], 0) if self.exposure.drivable.iter().all(|tool| tool.reached_for_readers_by.is_empty()) => {
+                "No exposure: no private source reaches a tool that an attacker's text can drive.".into()
+            }
+            ([], 0) => "No exposure: an attacker's text can send private data only to its readers.".into(),
             ([], accepted) => format!("No exposure beyond the {accepted} that you accept."),
             (exposed, _) => format!("Exposed: an attacker's text can put private data into {}.", list(exposed)),
         }
