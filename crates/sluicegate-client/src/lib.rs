@@ -8,4 +8,4 @@ mod terminal;
 pub use client::{AuditPages, Client, segment};
 pub use error::Error;
 pub use http::{http_builder, http_builder_for};
-pub use terminal::terminal_safe;
+pub use terminal::{terminal_safe, terminal_safe_json};

@@ -1,5 +1,6 @@
 //! Other people's text, on its way to a terminal.
 
+use std::borrow::Cow;
 use std::fmt::Write as _;
 
 /// `text` on one line, with every character that a terminal would obey or hide written as an escape: `\n`, `\r`,
@@ -16,6 +17,25 @@ pub fn terminal_safe(text: &str) -> String {
         }
     }
     safe
+}
+
+/// The same JSON, with those characters written as JSON's own escapes.
+pub fn terminal_safe_json(json: &str) -> Cow<'_, str> {
+    if json.is_ascii() && !json.contains('\x7f') {
+        return json.into();
+    }
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
+        // Below U+007F, JSON has escaped all but its own white space.
+        if character >= '\x7f' && is_unseen(character) {
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                let _ = write!(safe, "\\u{unit:04x}");
+            }
+        } else {
+            safe.push(character);
+        }
+    }
+    safe.into()
 }
 
 fn is_unseen(character: char) -> bool {
@@ -37,7 +57,13 @@ fn is_printable(character: char) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::terminal_safe;
+    use super::{terminal_safe, terminal_safe_json};
+
+    #[test]
+    fn json_keeps_its_meaning() {
+        let json = "[\n\"é\x7f\u{9b}\u{202e}\u{e0041}\"]";
+        assert_eq!(terminal_safe_json(json), "[\n\"é\\u007f\\u009b\\u202e\\udb40\\udc41\"]");
+    }
 
     #[test]
     fn ordinary_text_is_unchanged() {

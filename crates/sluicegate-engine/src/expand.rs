@@ -20,10 +20,8 @@ use crate::trace::{Cause, Traced};
 use crate::variable::{Kind, Variable};
 
 const MAX_LEVELS: usize = 16;
-pub(crate) const MAX_REFERENCES: usize = 100;
-const MAX_BYTES: usize = 32 << 20;
-/// What JSON parsers accept, ours included.
-const MAX_NESTING: usize = 128;
+pub const MAX_REFERENCES: usize = 100;
+pub const MAX_BYTES: usize = 32 << 20;
 /// Each id costs a look in the store, whether or not the session has it.
 const MAX_DISTINCT_IDS: usize = 10_000;
 
@@ -32,7 +30,7 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\[\s*var_[0-9a-fA-F]{12,20}\s*\]|(?-u:\b)var_[0-9a-f]{16}(?-u:\b)").expect("the pattern is valid")
 });
 
-fn references(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
+pub(crate) fn references(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
     text.contains("var_").then(|| REFERENCE.find_iter(text)).into_iter().flatten()
 }
 
@@ -88,6 +86,7 @@ impl Step<'_> {
             active: Vec::new(),
             references: 0,
             bytes: 0,
+            values: 0,
             taints: 0,
             pointer: String::new(),
             found: Expansion {
@@ -194,6 +193,7 @@ struct Expander<'a, 'v> {
     active: Vec<VariableId>,
     references: usize,
     bytes: usize,
+    values: usize,
     /// How many untrusted variables have been met.
     taints: usize,
     /// Where the walk stands in what the caller sent.
@@ -204,7 +204,7 @@ struct Expander<'a, 'v> {
 impl<'a> Expander<'a, '_> {
     fn grow(&mut self, bytes: usize) -> Result<(), PastLimit> {
         self.bytes += bytes;
-        if self.bytes > MAX_BYTES { Err(PastLimit) } else { Ok(()) }
+        if self.bytes > MAX_BYTES || self.values > json::MAX_VALUES { Err(PastLimit) } else { Ok(()) }
     }
 
     fn value(&mut self, value: &Value, rules: Rules<'_>, nesting: usize) -> Result<Value, PastLimit> {
@@ -214,12 +214,14 @@ impl<'a> Expander<'a, '_> {
             _ => self.grow(2)?,
         }
         match value {
-            Value::Array(_) | Value::Object(_) if nesting == MAX_NESTING => Err(PastLimit),
+            Value::Array(_) | Value::Object(_) if nesting == json::MAX_NESTING => Err(PastLimit),
             Value::Array(items) => {
+                self.values += items.len();
                 let rules = rules.and_then(PathTree::under_items);
                 items.iter().enumerate().map(|(index, item)| self.member(&index, item, rules, nesting)).collect()
             }
             Value::Object(entries) => {
+                self.values += 2 * entries.len();
                 let mut expanded = Map::with_capacity(entries.len());
                 for (key, inner) in entries {
                     let rules = rules.and_then(|rules| rules.under_key(key));

@@ -6,23 +6,30 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
+/// The most values and keys in a request or an expansion. Bytes alone would not bound memory: `0,` takes 80 once parsed.
+pub const MAX_VALUES: usize = 2_000_000;
+
 /// How serde_json hands a number that fits no machine type to a visitor: as a map with this one key.
 const NUMBER_KEY: &str = "$serde_json::private::Number";
 
-/// Parses users' JSON.
+/// How deep a value may nest. Replies wrap it in a few more levels, and JSON parsers commonly stop at 128.
+pub(crate) const MAX_NESTING: usize = 120;
+pub const TOO_DEEP: &str = "a value is nested more than 120 levels deep";
+
+/// Parses JSON that holds users' values.
 ///
 /// `Value`'s own parser treats objects with serde_json's private keys as numbers, or as further JSON
 /// with a fresh depth allowance. Here they stay the objects that they are.
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
     let mut deserializer = serde_json::Deserializer::from_slice(bytes);
-    let value = exact(&mut deserializer)?;
+    let value = Exact::within(usize::MAX).deserialize(&mut deserializer)?.into_value();
     deserializer.end()?;
     Ok(value)
 }
 
-/// [`parse`], for `#[serde(deserialize_with)]`.
+/// [`parse`] within the limit on nesting, for `#[serde(deserialize_with)]`.
 pub fn exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
-    Exact::ANY.deserialize(deserializer).map(Parsed::into_value)
+    Exact::within(MAX_NESTING).deserialize(deserializer).map(Parsed::into_value)
 }
 
 /// [`exact`], for a field in which null means absent.
@@ -32,11 +39,18 @@ pub fn exact_option<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option
 
 #[derive(Clone, Copy)]
 struct Exact {
+    levels_left: usize,
     under_number_key: bool,
 }
 
 impl Exact {
-    const ANY: Self = Self { under_number_key: false };
+    fn within(levels_left: usize) -> Self {
+        Self { levels_left, under_number_key: false }
+    }
+
+    fn inner<E: de::Error>(self) -> Result<Self, E> {
+        self.levels_left.checked_sub(1).map(Self::within).ok_or_else(|| E::custom(TOO_DEEP))
+    }
 }
 
 enum Parsed {
@@ -89,24 +103,31 @@ impl<'de> Visitor<'de> for Exact {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Parsed, A::Error> {
-        let mut items = Vec::new();
-        while let Some(item) = access.next_element_seed(Self::ANY)? {
+        let (mut items, inner) = (Vec::new(), self.inner()?);
+        while let Some(item) = access.next_element_seed(inner)? {
             items.push(item.into_value());
         }
+        items.shrink_to_fit();
         Ok(Parsed::Value(items.into()))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Parsed, A::Error> {
         let mut entries = Map::new();
         while let Some(key) = access.next_key::<String>()? {
-            match access.next_value_seed(Self { under_number_key: key == NUMBER_KEY })? {
+            // A number arrives as a map, but is no level of its own.
+            let seed = if key == NUMBER_KEY {
+                Self { levels_left: self.levels_left.saturating_sub(1), under_number_key: true }
+            } else {
+                self.inner()?
+            };
+            match access.next_value_seed(seed)? {
                 Parsed::Digits(digits) => {
                     return digits.parse().map(Value::Number).map(Parsed::Value).map_err(de::Error::custom);
                 }
                 Parsed::Value(value) => entries.insert(key, value),
             };
         }
-        Ok(Parsed::Value(entries.into()))
+        self.inner().map(|_| Parsed::Value(entries.into()))
     }
 }
 

@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::Value;
 use sluicegate_labels::Label;
 use utoipa::ToSchema;
 
@@ -38,8 +38,8 @@ pub struct ApprovalState {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ApprovalDetail {
     /// Expanded, with credentials masked.
-    #[schema(value_type = Value)]
-    pub arguments: Box<RawValue>,
+    #[serde(deserialize_with = "crate::json::exact")]
+    pub arguments: Value,
     pub untrusted_parts: Vec<UntrustedPart>,
     pub violations: Vec<Violation>,
     pub context: Label,

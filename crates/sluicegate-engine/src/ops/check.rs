@@ -166,13 +166,11 @@ fn approval_detail(
     let too_large = || Halt::invalid("arguments: too large to show to an approver");
     let mut arguments = expansion.value.ok_or_else(too_large)?.into_owned();
     let mut untrusted_parts = expansion.untrusted_parts;
-    let mut moved = false;
-    crate::json::rewrite_texts(&mut arguments, &mut |text| step.masked(text).inspect(|_| moved = true));
-    if moved {
+    if step.mask(&mut arguments) {
         untrusted_parts.iter_mut().for_each(|part| (part.start, part.end) = (None, None));
     }
     Ok(ApprovalDetail {
-        arguments: serde_json::value::to_raw_value(&arguments).map_err(|_| too_large())?,
+        arguments,
         untrusted_parts,
         violations: violations.to_vec(),
         context: call.context.label.clone(),

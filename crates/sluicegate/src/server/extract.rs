@@ -3,15 +3,18 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use axum::body::BodyDataStream;
+use axum::body::{BodyDataStream, HttpBody};
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use futures::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
+use sluicegate_engine::json::MAX_VALUES;
 
+use super::memory::{self, Share};
 use super::problem::Problem;
+use super::size::Size;
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -25,42 +28,57 @@ pub(super) fn weighing<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
 }
 
 /// A JSON body, whatever its `Content-Type`, and its size. An empty one is `{}`.
-pub struct Body<T>(pub T, pub usize);
+pub struct Body<T>(pub T, pub Size);
 
 impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let mut share = memory::for_body();
         let late = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds");
-        let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request)).await.map_err(late)??;
-        Ok(Self(weighing(bytes.len(), || parse(&bytes))?, bytes.len()))
+        let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request, &mut share)).await.map_err(late)??;
+        let size = weighing(bytes.len(), || Size::of(&bytes));
+        if size.values > MAX_VALUES {
+            return Err(too_large(&format!("{MAX_VALUES} JSON values and keys")));
+        }
+        memory::claim(size.memory()).await?;
+        Ok(Self(weighing(size.bytes, || parse(&bytes))?, size))
     }
 }
 
-async fn read(request: Request) -> Result<Vec<u8>, Problem> {
-    let awaits_consent = request.headers().contains_key(header::EXPECT);
-    let declared = axum::body::HttpBody::size_hint(request.body()).lower();
-    let mut stream = request.into_body().into_data_stream();
-    if declared > MAX_BODY_BYTES as u64 {
-        return Err(too_large((!awaits_consent).then_some(stream)));
+/// Memory is taken as the bytes arrive, so a client that announces much and sends little holds little.
+async fn read(request: Request, share: &mut Share) -> Result<Vec<u8>, Problem> {
+    if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
+        discard(request);
+        return Err(too_large("16 MiB"));
     }
-    let mut bytes = Vec::new();
+    let (mut stream, mut bytes) = (request.into_body().into_data_stream(), Vec::new());
     while let Some(chunk) = stream.next().await {
         let chunk = chunk.map_err(|_| Problem::malformed("the body was cut off"))?;
-        if bytes.len() + chunk.len() > MAX_BODY_BYTES {
-            return Err(too_large(Some(stream)));
+        let length = bytes.len() + chunk.len();
+        if let Err(refusal) = if length > MAX_BODY_BYTES { Err(too_large("16 MiB")) } else { share.grow_to(length) } {
+            drain(stream);
+            return Err(refusal);
         }
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
 }
 
-/// The rest is read and discarded: a client that is still sending would otherwise see a reset, not the refusal.
-fn too_large(rest: Option<BodyDataStream>) -> Problem {
-    if let Some(mut rest) = rest {
-        tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, async move { while let Some(Ok(_)) = rest.next().await {} }));
+fn too_large(limit: &str) -> Problem {
+    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over the limit of {limit}"))
+}
+
+/// Disposes of a request that is refused unread.
+pub(super) fn discard(request: Request) {
+    if !request.headers().contains_key(header::EXPECT) {
+        drain(request.into_body().into_data_stream());
     }
-    Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "the body is over the limit of 16 MiB")
+}
+
+/// A client that is still sending would otherwise see a reset, not the refusal.
+fn drain(mut rest: BodyDataStream) {
+    tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, async move { while let Some(Ok(_)) = rest.next().await {} }));
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
@@ -71,8 +89,9 @@ fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
         _ => return Err(Problem::malformed("the body must be a JSON object, in UTF-8")),
     };
     serde_json::from_slice(bytes).map_err(|error| {
-        if !error.is_data() {
-            let cause = error.to_string().replace("recursion limit exceeded", "nested more than 128 levels deep");
+        let cause = error.to_string();
+        // The path to a value that is too deep would quote the keys of content.
+        if !error.is_data() || cause.starts_with(sluicegate_engine::json::TOO_DEEP) {
             return Problem::malformed(format!("the body is not usable JSON: {cause}"));
         }
         // Tracking the path costs time, so only a body that failed is read that way.

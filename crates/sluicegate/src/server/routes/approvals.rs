@@ -14,6 +14,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{App, Reply};
 use crate::server::auth::{Approver, Caller, Role};
 use crate::server::extract::{Body, Id, Params, page_size, weighing};
+use crate::server::memory;
 use crate::server::problem::Problem;
 use crate::server::service::{Service, now};
 use crate::server::sessions::{Summary, Visit};
@@ -40,6 +41,8 @@ pub struct ApprovalView {
     /// For an approver alone, while the session lasts.
     #[serde(flatten)]
     detail: Option<ApprovalDetail>,
+    #[serde(skip)]
+    detail_bytes: usize,
 }
 
 impl Service {
@@ -52,6 +55,8 @@ impl Service {
 
     async fn view(&self, caller: &Caller, approval: Approval) -> Result<ApprovalView, Problem> {
         let stored = if caller.role == Role::Approver { self.store.approval_detail(&approval.id).await? } else { None };
+        // As it is stored, as it is parsed, and in the reply.
+        memory::claim(3 * stored.as_ref().map_or(0, Vec::len)).await?;
         let Summary { call_id, tool } = serde_json::from_str(&approval.summary)?;
         let time = |millisecond| {
             Timestamp::from_millisecond(millisecond).map_err(|_| Error::Damaged("a time is out of range"))
@@ -66,6 +71,7 @@ impl Service {
             ))?,
             created_at: time(approval.created_ms)?,
             expires_at: time(approval.expires_ms)?,
+            detail_bytes: stored.as_ref().map_or(0, Vec::len),
             detail: stored.map(|bytes| weighing(bytes.len(), || serde_json::from_slice(&bytes))).transpose()?,
         })
     }
@@ -124,7 +130,7 @@ pub async fn list_approvals(app: App, caller: Caller, Params(query): Params<Filt
             break;
         }
         let view = app.view(&caller, approval).await?;
-        bytes += view.detail.as_ref().map_or(0, |detail| detail.arguments.get().len());
+        bytes += view.detail_bytes;
         list.approvals.push(view);
     }
     Ok(Json(list))
