@@ -13,6 +13,53 @@ servers:
 - url: http://127.0.0.1:8585
 paths:
   /sessions:
+    get:
+      tags:
+      - sessions
+      summary: List sessions, in the order of their ids
+      description: >-
+        An agent lists its own. An erased session is no longer listed under any
+        principal.
+      operationId: list_sessions
+      parameters:
+      - name: tenant_id
+        in: query
+        description: "With `user_id`: the sessions that act for this principal, or that were given their data."
+        required: false
+        schema:
+          type: string
+      - name: user_id
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      - name: limit
+        in: query
+        description: "Default: 100."
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+      responses:
+        "200":
+          description: One page.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionList"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
     post:
       tags:
       - sessions
@@ -718,6 +765,40 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /audit/verify:
+    get:
+      tags:
+      - audit
+      summary: Check the hash chains, a page of events at a time
+      description: >-
+        For auditors and approvers. The trail is sound if no page has flaws and
+        `unaccounted` is 0.
+      operationId: verify
+      parameters:
+      - name: session_id
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      - name: after
+        in: query
+        description: The `next` of the page before.
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          description: What one page showed.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Verification"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /policies:
     get:
       tags:
@@ -1078,7 +1159,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Event"
-          description: In a large store, a filtered page can be short or empty without being the last.
+          description: A page can be short, and a filtered one empty, without being the last.
         next:
           type:
           - string
@@ -1634,6 +1715,15 @@ components:
             type: string
             enum:
             - session_erased
+      - type: object
+        description: Retention erased the session, and removed every event before this one.
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - session_pruned
     Fate:
       type: string
       enum:
@@ -1653,6 +1743,21 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Cause"
+    Flaw:
+      type: object
+      required:
+      - session_id
+      - seq
+      - type
+      properties:
+        session_id:
+          type: string
+        seq:
+          type: integer
+          format: int64
+        type:
+          type: string
+          description: "`edited`, `reordered`, or `removed` if events just before this one are gone."
     Health:
       type: object
       required:
@@ -2259,6 +2364,20 @@ components:
       example: s1
       maxLength: 256
       minLength: 1
+    SessionList:
+      type: object
+      required:
+      - sessions
+      properties:
+        sessions:
+          type: array
+          items:
+            $ref: "#/components/schemas/SessionSummary"
+        next:
+          type:
+          - string
+          - "null"
+          description: The `after` that gives the next page, once percent-encoded; null on the last.
     SessionReply:
       type: object
       required:
@@ -2344,6 +2463,34 @@ components:
             - string
             - "null"
             description: The `after` that gives further variables.
+    SessionSummary:
+      type: object
+      required:
+      - id
+      - owner
+      - status
+      - created_at
+      - active_at
+      properties:
+        id:
+          type: string
+        owner:
+          type: string
+          description: The name of the credential that created it.
+        parent:
+          type:
+          - string
+          - "null"
+        status:
+          type: string
+          description: "`open`, `deleted`, `erased` or `pruned`."
+        created_at:
+          type: string
+          format: date-time
+        active_at:
+          type: string
+          format: date-time
+          description: The time of its last event.
     SimulateRequest:
       type: object
       required:
@@ -2435,6 +2582,43 @@ components:
         sealed:
           type: boolean
           description: It holds a secret.
+    Verification:
+      type: object
+      required:
+      - sessions
+      - events
+      - flaws
+      - committed
+      properties:
+        sessions:
+          type: integer
+          format: int64
+          description: The sessions that start on this page.
+          minimum: 0
+        events:
+          type: integer
+          format: int64
+          description: The events checked on this page.
+          minimum: 0
+        flaws:
+          type: array
+          items:
+            $ref: "#/components/schemas/Flaw"
+        committed:
+          type: integer
+          format: int64
+          description: How many events the store has ever committed.
+        unaccounted:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: "On the last page of a whole store: how many of those no chain accounts for. They were removed."
+        next:
+          type:
+          - string
+          - "null"
+          description: The `after` that checks the next events; null on the last page.
     Via:
       type: string
       description: Where content that is no tool's result came from.

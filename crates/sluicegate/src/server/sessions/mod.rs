@@ -3,20 +3,21 @@
 //! A session is taken out of its slot while it is worked on, and put back only when it is known to match the
 //! store. So a failure, a panic or a client that disconnects leaves the slot empty, and the next request reloads.
 
+mod cache;
 mod persist;
 mod recall;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use sluicegate_engine::event::Body;
 use sluicegate_engine::ids::SessionId;
 use sluicegate_engine::{Halt, Step};
 use sluicegate_store::{Ending, Error};
-use tokio::sync::{Mutex, OwnedMutexGuard};
 
+pub(super) use self::cache::Cache;
+use self::cache::Turn;
 use self::persist::Hot;
 pub(super) use self::persist::Summary;
 use self::recall::Fetched;
@@ -24,28 +25,10 @@ use super::auth::Caller;
 use super::extract::weighing;
 use super::problem::Problem;
 use super::service::Service;
+use super::size::Size;
 
-const CACHED_SESSIONS: usize = 4096;
 /// How long a request waits for its turn at a session, here or against other replicas.
 const PATIENCE: Duration = Duration::from_secs(10);
-
-type Slot = Option<Box<Hot>>;
-
-/// A slot that is evicted while in use is like another replica's: the store lets only one of the two append.
-pub(super) struct Cache(quick_cache::sync::Cache<SessionId, Arc<Mutex<Slot>>>);
-
-impl Default for Cache {
-    fn default() -> Self {
-        Self(quick_cache::sync::Cache::new(CACHED_SESSIONS))
-    }
-}
-
-impl Cache {
-    async fn lock(&self, id: &SessionId) -> Result<OwnedMutexGuard<Slot>, Problem> {
-        let slot = self.0.get_or_insert_with(id, || Ok::<_, Problem>(Arc::default()))?;
-        tokio::time::timeout(PATIENCE, slot.lock_owned()).await.map_err(|_| busy())
-    }
-}
 
 fn busy() -> Problem {
     Problem::unavailable("session_id: the session is too busy; nothing was decided")
@@ -74,16 +57,16 @@ pub(super) struct Visit<'a> {
     pub id: &'a SessionId,
     pub intent: Intent<'a>,
     /// The size of the request.
-    pub bytes: usize,
+    pub size: Size,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(caller: &'a Caller, id: &'a SessionId) -> Self {
-        Self { caller, id, intent: Intent::Use, bytes: 0 }
+        Self { caller, id, intent: Intent::Use, size: Size::default() }
     }
 
-    pub fn weighing(self, bytes: usize) -> Self {
-        Self { bytes, ..self }
+    pub fn weighing(self, size: Size) -> Self {
+        Self { size, ..self }
     }
 
     fn admit(&self, hot: &Hot) -> Result<(), Problem> {
@@ -113,30 +96,30 @@ impl Service {
         mut operation: impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
     ) -> Result<T, Problem> {
         let started = Instant::now();
-        let mut slot = self.cache.lock(visit.id).await?;
-        let mut parent_slot = None;
+        let mut turn = self.cache.lock(visit.id).await?;
+        let mut parent_turn = None;
         while started.elapsed() < PATIENCE {
-            let mut own = match (self.take(&mut slot, visit.id).await?, visit.intent) {
+            let mut own = match (self.take(&mut turn, visit.id).await?, visit.intent) {
                 (Some(hot), _) => hot,
                 (None, Intent::Create { parent }) => Hot::new(&self.store, visit.id, visit.caller, parent),
                 (None, _) => return Err(no_session()),
             };
             if let Err(refusal) = visit.admit(&own) {
-                *slot = Some(own);
+                self.cache.keep(turn, own);
                 return Err(refusal);
             }
             let mut parent = None;
             if let Some(id) = own.parent().filter(|_| !matches!(visit.intent, Intent::End(_))) {
-                let held = parent_slot.insert(self.cache.lock(&id).await?);
+                let held = parent_turn.insert(self.cache.lock(&id).await?);
                 parent =
                     Some(self.take(held, &id).await?.filter(|hot| hot.log.ending().is_none()).ok_or_else(no_session)?);
             }
             match self.attempt(visit, (&mut own, parent.as_deref_mut()), &mut operation, started).await? {
-                Attempt::Stale => parent_slot = None,
+                Attempt::Stale => parent_turn = None,
                 Attempt::Done(outcome) => {
-                    *slot = Some(own).filter(|own| own.is_worth_caching());
-                    if let Some(held) = &mut parent_slot {
-                        **held = parent;
+                    self.cache.keep(turn, own);
+                    if let Some((turn, parent)) = parent_turn.zip(parent) {
+                        self.cache.keep(turn, parent);
                     }
                     return outcome;
                 }
@@ -145,8 +128,8 @@ impl Service {
         Err(busy())
     }
 
-    async fn take(&self, slot: &mut Slot, id: &SessionId) -> Result<Slot, Problem> {
-        match slot.take() {
+    async fn take(&self, turn: &mut Turn, id: &SessionId) -> Result<Option<Box<Hot>>, Problem> {
+        match turn.slot.take() {
             Some(hot) => Ok(Some(hot)),
             None => Hot::load(&self.store, id).await,
         }
@@ -160,9 +143,9 @@ impl Service {
         started: Instant,
     ) -> Result<Attempt<T>, Problem> {
         let settings = self.settings();
-        let mut fetched = Fetched::default();
+        let mut fetched = Fetched::for_request(visit.size);
         let outcome = loop {
-            let outcome = weighing(visit.bytes + fetched.bytes, || {
+            let outcome = weighing(fetched.bytes_to_handle(), || {
                 let env = settings.env(&visit.caller.name, &fetched.recalled);
                 Step::run(env, &mut own.live, parent.as_mut().map(|hot| &mut hot.live), |step| operation(step))
             });
@@ -192,7 +175,7 @@ impl Service {
         }
         let (mut appends, mut events) = (Vec::new(), Vec::new());
         for hot in changed {
-            appends.push(weighing(visit.bytes + fetched.bytes, || hot.append(ending, &mut events))?);
+            appends.push(weighing(fetched.bytes_to_handle(), || hot.append(ending, &mut events))?);
         }
         match self.store.commit(appends).await {
             Err(Error::Stale) => return Ok(Attempt::Stale),

@@ -14,11 +14,15 @@ use crate::server::problem::Problem;
 
 /// The most events that a cold load replays.
 const SNAPSHOT_EVERY: u64 = 128;
+/// Nor does it replay more bytes than this, or than the snapshot itself has.
+const SNAPSHOT_EVERY_BYTES: usize = 256 << 10;
 
 pub(super) struct Hot {
     pub live: Live,
     pub log: Log,
     snapshot_seq: u64,
+    snapshot_bytes: usize,
+    bytes_since_snapshot: usize,
 }
 
 /// What anyone who may know of an approval may know.
@@ -31,12 +35,14 @@ pub(in crate::server) struct Summary {
 impl Hot {
     pub fn new(store: &Store, id: &SessionId, owner: &Caller, parent: Option<&SessionId>) -> Box<Self> {
         let log = store.new_log(id.as_str(), owner.name.as_str(), parent.map(SessionId::as_str));
-        Box::new(Self { live: Live::new(Session::new(id.clone()), log.digest_key()), log, snapshot_seq: 0 })
+        let live = Live::new(Session::new(id.clone()), log.digest_key());
+        Box::new(Self { live, log, snapshot_seq: 0, snapshot_bytes: 0, bytes_since_snapshot: 0 })
     }
 
     pub async fn load(store: &Store, id: &SessionId) -> Result<Option<Box<Self>>, Problem> {
         let Some(Loaded { log, snapshot, events }) = store.load(id.as_str()).await? else { return Ok(None) };
         let mut session = Session::new(id.clone());
+        let bytes_since_snapshot = events.iter().map(|event| event.json.len()).sum();
         if log.ending().is_some() {
             session.seq = log.seq();
         } else {
@@ -47,8 +53,9 @@ impl Hot {
                 session.apply(&serde_json::from_str(&event.json)?);
             }
         }
-        let snapshot_seq = snapshot.map_or(0, |snapshot| snapshot.seq);
-        Ok(Some(Box::new(Self { live: Live::new(session, log.digest_key()), log, snapshot_seq })))
+        let (snapshot_seq, snapshot_bytes) = snapshot.map_or((0, 0), |snapshot| (snapshot.seq, snapshot.state.len()));
+        let live = Live::new(session, log.digest_key());
+        Ok(Some(Box::new(Self { live, log, snapshot_seq, snapshot_bytes, bytes_since_snapshot })))
     }
 
     pub fn parent(&self) -> Option<SessionId> {
@@ -64,15 +71,24 @@ impl Hot {
         self.log.seq() > 0 && self.log.ending().is_none()
     }
 
+    /// An estimate of its memory. The state is a fold of what is stored, so it is about that large at most.
+    pub fn footprint(&self) -> usize {
+        self.snapshot_bytes + self.bytes_since_snapshot + self.live.secrets_footprint()
+    }
+
     /// Takes the session's changes, as the store wants them. Its events move to `taken`.
     pub fn append(&mut self, ending: Option<Ending>, taken: &mut Vec<Event>) -> Result<Append<'_>, Problem> {
         let Changes { mut events, variables, approvals, needs_snapshot } = std::mem::take(&mut self.live.changes);
         let session = &self.live.session;
         let mut append = Append::new(&mut self.log, events.iter().map(new_event).collect::<Result<_, _>>()?);
         append.ending = ending;
-        if ending.is_none() && (needs_snapshot || session.seq >= self.snapshot_seq + SNAPSHOT_EVERY) {
-            append.snapshot = Some(serde_json::to_vec(session)?);
-            self.snapshot_seq = session.seq;
+        let length = |event: &NewEvent| event.private.as_ref().map_or(event.public.len(), Vec::len);
+        self.bytes_since_snapshot += append.events.iter().map(length).sum::<usize>();
+        let is_due = session.seq >= self.snapshot_seq + SNAPSHOT_EVERY
+            || self.bytes_since_snapshot > SNAPSHOT_EVERY_BYTES.max(self.snapshot_bytes);
+        if ending.is_none() && (needs_snapshot || is_due) {
+            let snapshot = append.snapshot.insert(serde_json::to_vec(session)?);
+            (self.snapshot_seq, self.snapshot_bytes, self.bytes_since_snapshot) = (session.seq, snapshot.len(), 0);
         }
         for (id, variable) in variables {
             let (meta, content) = (serde_json::to_vec(&variable.meta)?, serde_json::to_vec(&variable.content)?);

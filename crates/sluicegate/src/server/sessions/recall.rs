@@ -2,19 +2,38 @@
 
 use sluicegate_engine::ids::VariableId;
 use sluicegate_engine::variable::Variable;
-use sluicegate_engine::{Need, Recalled, json};
+use sluicegate_engine::{Need, Recalled, expand, json};
 use sluicegate_store::{Error, Log, Store};
 
 use crate::server::extract::weighing;
+use crate::server::memory;
 use crate::server::problem::Problem;
+use crate::server::size::Size;
 
-#[derive(Default)]
 pub(super) struct Fetched {
     pub recalled: Recalled,
-    pub bytes: usize,
+    request: Size,
+    variables: Size,
 }
 
 impl Fetched {
+    pub fn for_request(request: Size) -> Self {
+        Self { recalled: Recalled::default(), request, variables: Size::default() }
+    }
+
+    pub fn bytes_to_handle(&self) -> usize {
+        self.request.bytes + self.expansion().bytes
+    }
+
+    /// About the most that the variables can expand to. Each reference beyond one to an id can double it.
+    fn expansion(&self) -> Size {
+        let Size { bytes, values, references } = self.variables;
+        let repeats = (self.request.references + references).saturating_sub(self.recalled.variables.len());
+        let copies = (1 << repeats.min(16)).min(expand::MAX_REFERENCES);
+        let copies = copies.min(expand::MAX_BYTES.div_ceil(bytes.max(1)).max(2));
+        Size { bytes: bytes * copies, values: (values * copies).min(json::MAX_VALUES), references }
+    }
+
     pub async fn fetch(&mut self, store: &Store, need: Need, own: &Log, parent: Option<&Log>) -> Result<(), Problem> {
         match need {
             Need::Call(id) => {
@@ -28,6 +47,7 @@ impl Fetched {
                     ids.retain(|id| !self.recalled.variables.contains_key(id));
                 }
                 self.recalled.variables.extend(ids.into_iter().map(|id| (id, None)));
+                memory::claim(self.request.memory() + self.expansion().memory()).await?;
             }
         }
         Ok(())
@@ -38,21 +58,36 @@ impl Fetched {
             return Ok(());
         }
         let names: Vec<String> = ids.iter().map(ToString::to_string).collect();
-        let stored = match store.variables(log, &names, Recalled::MAX_BYTES.saturating_sub(self.bytes)).await {
-            Err(Error::TooLarge) => {
-                self.recalled.too_large = true;
-                return Ok(());
-            }
+        let stored = match store.variables(log, &names, memory::ALLOWANCE).await {
+            Err(Error::TooLarge(bytes)) if !self.make_room(Size::at_least(bytes)).await? => return Ok(()),
+            Err(Error::TooLarge(bytes)) => store.variables(log, &names, bytes).await?,
             stored => stored?,
         };
+        let mut size = Size::default();
+        for variable in &stored {
+            size += weighing(variable.content.len(), || Size::of(&variable.content));
+        }
+        if !self.make_room(size).await? {
+            return Ok(());
+        }
+        self.variables += size;
         for variable in stored {
             let id = variable.id.parse().map_err(|_| Error::Damaged("a variable's id is unreadable"))?;
-            self.bytes += variable.content.len();
             let content = weighing(variable.content.len(), || json::parse(&variable.content))?;
             self.recalled
                 .variables
                 .insert(id, Some(Variable { meta: serde_json::from_slice(&variable.meta)?, content }));
         }
         Ok(())
+    }
+
+    /// Claims the memory for further variables, or returns false if they are past what one request may read.
+    async fn make_room(&mut self, mut size: Size) -> Result<bool, Problem> {
+        size += self.variables;
+        if size.bytes > Recalled::MAX_BYTES || size.values > json::MAX_VALUES {
+            self.recalled.too_large = true;
+            return Ok(false);
+        }
+        memory::claim(self.request.memory() + size.memory()).await.map(|()| true)
     }
 }
