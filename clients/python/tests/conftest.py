@@ -2,6 +2,7 @@ import os
 
 import pytest
 from service import Service
+from world import World
 
 os.environ |= {
     "OPENAI_AGENTS_DISABLE_TRACING": "1",
@@ -16,6 +17,11 @@ os.environ |= {
 def service(tmp_path_factory):
     with Service(tmp_path_factory.mktemp("data")) as running:
         yield running
+
+
+@pytest.fixture
+def world():
+    return World()
 
 
 @pytest.fixture

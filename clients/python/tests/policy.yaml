@@ -19,5 +19,9 @@ tools:
   plot: {source_integrity: trusted, accepts_untrusted: true}
   echo: {source_integrity: trusted, accepts_untrusted: true}
   delegate: {source_integrity: trusted, accepts_untrusted: true}
+  list_mail:
+    source_integrity: untrusted
+    accepts_untrusted: true
+    fields: {"[].id": trusted, "[].body": untrusted}
   deploy: {source_integrity: trusted, requires: [cap-egress]}
   wipe: {source_integrity: trusted, require_approval: true}

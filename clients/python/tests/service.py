@@ -51,3 +51,10 @@ class Service:
 
     def pending(self, session_id):
         return self.approver.approvals(session_id=session_id, status="pending")
+
+    def events(self, session_id, **fields):
+        events = self.client.audit(session_id=session_id)
+        return [event for event in events if fields.items() <= event.items()]
+
+    def failed_calls(self, session_id):
+        return len(self.events(session_id, error=True))

@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import sluicegate
+from pydantic import SecretStr
 from service import Service
 from sluicegate import AsyncSession, Denied, Labeled, ServiceError, ToolError, Unreachable
 from world import INJECTION, LARGE, MARKER, access_token
@@ -119,6 +120,23 @@ def test_values_without_a_json_form_reach_the_tool_as_they_are(session):
 def test_a_large_result_comes_back_whole(session):
     text = "word " * 200_000
     assert session.call("echo", lambda: text) == text
+
+
+def test_a_result_past_the_limit_is_refused_by_name(session):
+    with pytest.raises(ServiceError) as refused:
+        session.call("echo", lambda: "word " * 16_000_000)
+    assert refused.value.status == 413
+
+
+def test_a_generator_is_read_inside_the_call(session):
+    assert session.call("echo", lambda: (each * 2 for each in "ab")) == ["aa", "bb"]
+
+
+def test_a_secret_type_hides_nothing_from_the_check(session):
+    with pytest.raises(Denied) as denied:
+        session.call("echo", never, {"key": SecretStr(access_token())})
+    assert [violation.type for violation in denied.value.violations] == ["secret_in_arguments"]
+    assert session.call("echo", lambda: SecretStr("hunter")) == "**********"
 
 
 def test_a_tools_exception_is_labelled_and_never_quoted(session):

@@ -4,14 +4,14 @@ import threading
 import time
 
 import pytest
-from hosts import LAST
+from hosts import INSPECT, LAST, READ, WRITE, WRITE_ISSUE
 from hosts.chain import ChainHost
 from hosts.microsoft import MicrosoftHost
 from hosts.openai import OpenAIHost
 from hosts.pydantic import PydanticHost
 from pydantic import BaseModel
 from sluicegate import Denied, SluicegateError, Unreachable
-from world import INJECTION, LARGE, MARKER, World, access_token
+from world import INJECTION, LARGE, MARKER, access_token
 
 HOSTS = {
     "agent-framework": (MicrosoftHost, "async"),
@@ -26,15 +26,6 @@ HOSTS = {
     "pydantic-ai-stream": (PydanticHost, "stream"),
     "pydantic-ai-events": (PydanticHost, "events"),
 }
-READ = ("read_issue", {"number": 42})
-INSPECT = ("inspect_variable", {"variable_id": LAST})
-WRITE = ("write_file", {"path": "notes.md", "body": "hello"})
-WRITE_ISSUE = ("write_file", {"path": "notes.md", "body": f"[{LAST}]"})
-
-
-@pytest.fixture
-def world():
-    return World()
 
 
 @pytest.fixture(params=HOSTS)
@@ -92,9 +83,10 @@ def test_parallel_calls_are_one_batch(start, world):
     assert MARKER not in host.script.everything_sent
 
 
-def test_a_raising_tool_is_labelled_like_a_result(start):
+def test_a_raising_tool_is_labelled_like_a_result(start, service):
     host = start(("fetch_broken", {}), f"[{LAST}]")
     assert host.send("Fetch it.").answer == f"ValueError: {INJECTION}"
+    assert service.failed_calls(host.id) == 1
     assert MARKER not in host.script.everything_sent
 
 
@@ -140,6 +132,13 @@ def test_the_frameworks_approval_does_not_stand_in_for_ours(start, world, servic
         service.approver.approve(approval.id)
         assert host.resume().answer == "Done."
         assert world.names == ["read_issue", "write_file"]
+
+
+def test_the_frameworks_refusal_ends_the_pause(start, world):
+    host = start(READ, WRITE_ISSUE, "Done.")
+    assert host.send("Save issue 42.").paused
+    assert host.resume(False).answer == "Done."
+    assert world.names == ["read_issue"]
 
 
 def test_a_run_can_wait_for_its_approval(start, world, service):
@@ -265,10 +264,22 @@ def test_a_reference_can_stand_for_a_parameter_of_any_type(start, world):
     assert "7654321" not in host.script.everything_sent
 
 
-def test_a_validation_error_does_not_quote_hidden_text(start, world):
+def test_a_structured_result_shows_its_trusted_fields(start):
+    def list_mail() -> list[dict]:
+        """List mail."""
+        return [{"id": "mail-é7", "body": INJECTION}]
+
+    host = start(("list_mail", {}), f"[{LAST}]", tools=[list_mail])
+    assert host.send("List it.").answer == INJECTION
+    assert "mail-é7" in host.script.results[0]
+    assert MARKER not in host.script.everything_sent
+
+
+def test_a_validation_error_does_not_quote_hidden_text(start, world, service):
     host = start(READ, ("plot", {"values": f"[{LAST}]"}), "Done.")
     assert host.send("Plot it.").answer == "Done."
     assert world.names == ["read_issue"]
+    assert service.failed_calls(host.id) == 1
     assert "linker" not in host.script.everything_sent
 
 

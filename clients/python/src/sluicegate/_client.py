@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from urllib.parse import urlencode
 
 from ._http import AsyncTransport, Transport
-from ._json import present
+from ._json import present, to_json
 from ._session import AsyncSession, audit_events, path_of, poll_approval
 from ._types import Approval, JsonObject, Principal
 
@@ -33,7 +33,7 @@ class AsyncClient:
     ) -> AsyncSession:
         """Create a session, or continue the one with this `id` and the same grants."""
         body = present(id=id, capabilities=capabilities or None, principals=principals or None)
-        reply = await self._transport.request("POST", "/sessions", body)
+        reply = await self._transport.request("POST", "/sessions", to_json(body))
         return self.attach(reply["id"])
 
     def attach(self, id: str) -> AsyncSession:

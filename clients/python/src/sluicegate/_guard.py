@@ -66,6 +66,10 @@ class BaseGuard:
         return Conversation(self, client, client.attach(calling or str(id)), bool(calling))
 
 
+class ReportedFailure(Exception):
+    """A tool's failure that the framework has already put into words."""
+
+
 @dataclass
 class Outcome:
     """What the model may see of a call: one value for each part of the result."""
@@ -172,6 +176,8 @@ class Conversation:
             parts = await invoke()
         except control_flow:
             raise
+        except ReportedFailure as failure:
+            parts, failed = failure.args, True
         except Exception as error:
             parts, failed = [describe(error)], True
         finally:

@@ -10,8 +10,11 @@ from typing import Any
 from ._types import Labeled
 
 
-def to_json(value: Any) -> Any:
-    """Convert any value. JSON comes through exactly; what has no JSON form becomes text."""
+def to_json(value: Any, *, reveal: bool = False) -> Any:
+    """Convert any value. JSON comes through exactly; what has no JSON form becomes text.
+
+    `reveal` opens Pydantic's secret types, so that a check sees all that a tool will get.
+    """
     if isinstance(value, enum.Enum):
         return to_json(value.value)
     if isinstance(value, str):
@@ -22,9 +25,13 @@ def to_json(value: Any) -> Any:
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     if isinstance(value, Mapping):
-        return {str(to_json(key)): to_json(each) for key, each in value.items()}
+        return {str(to_json(key)): to_json(each, reveal=reveal) for key, each in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [to_json(each) for each in value]
+        return [to_json(each, reveal=reveal) for each in value]
+    return to_json(_simpler(value, reveal), reveal=reveal)
+
+
+def _simpler(value: Any, reveal: bool) -> Any:
     if isinstance(value, bytes | bytearray):
         try:
             return value.decode()
@@ -33,10 +40,12 @@ def to_json(value: Any) -> Any:
     if isinstance(value, Labeled):
         raise TypeError("Labeled must be the whole result, or an element of a list that is")
     if is_model(value):
-        return to_json(value.model_dump(by_alias=True))
+        return value.model_dump(by_alias=True)
     if is_dataclass(value):
-        return {f.name: to_json(getattr(value, f.name)) for f in dataclasses.fields(value)}
-    return to_json(str(value))
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if reveal and hasattr(value, "get_secret_value"):
+        return value.get_secret_value()
+    return str(value)
 
 
 def is_model(value: Any) -> bool:

@@ -6,7 +6,7 @@ import math
 import os
 import secrets
 import time
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Generator, Mapping, Sequence
 from typing import Any, ParamSpec
 from urllib.parse import quote, urlencode
 
@@ -92,7 +92,7 @@ class AsyncSession:
     ) -> Permit:
         """The first half of `call`. Until `label`, the session counts the result as read."""
         given = arguments or {}
-        sent = to_json(given)
+        sent = to_json(given, reveal=True)
         body = present(tool=tool, arguments=sent, call_id=call_id, batch=batch, worker=_worker())
         deadline = time.monotonic() + wait
         while (reply := await self._post("/check-call", body)).get("decision") != "allow":
@@ -172,11 +172,11 @@ class AsyncSession:
     ) -> "AsyncSession":
         """A session for a sub-agent. What it reads does not raise this session's context."""
         body = present(id=id, parent=self.id, capabilities=capabilities)
-        reply = await self._transport.request("POST", "/sessions", body)
+        reply = await self._transport.request("POST", "/sessions", to_json(body))
         return AsyncSession(self._transport, reply["id"])
 
     async def return_to_parent(self, content: Any, *, hide: bool | None = None) -> Any:
-        """Hand a child's answer to its parent, and return what the parent's model may see."""
+        """End a child with its answer, and return what the parent's model may see."""
         body = present(hide=hide) | {"content": to_json(content)}
         reply = await self._transport.request("POST", path_of("sessions", self.id, "return"), body)
         return reply["items"][0]["content"]
@@ -194,6 +194,8 @@ class AsyncSession:
         await self._transport.request("DELETE", path_of("sessions", self.id))
 
     async def _finished(self, result: Any) -> Any:
+        if isinstance(result, Generator):
+            return list(result)
         if not inspect.isawaitable(result):
             return result
         if isinstance(self._transport, AsyncTransport):

@@ -53,23 +53,25 @@ class Guard(BaseGuard, AgentMiddleware):
             context.session and context.session.session_id,
             "pass session=agent.create_session() to agent.run",
         )
+        # Put back afterwards, since an outer middleware may retry with the same context.
+        given = (context.messages, context.tools, context.options, context.client_kwargs)
         await _begin(conversation, context)
         manifest = await conversation.client.tools()
         calls = _Calls(conversation, manifest)
         requests = _Requests(conversation, context, self._sources)
         options = dict(context.options or {})
-        tools = context.tools if context.tools is not None else options.get("tools")
+        tools = options.pop("tools", None) if context.tools is None else context.tools
         context.tools = [*normalize_tools(tools), *calls.model_tools]
-        options.pop("tools", None)
         instructions = [options.get("instructions"), manifest["instructions"]]
         context.options = options | {"instructions": "\n".join(filter(None, instructions))}
-        others = context.client_kwargs.get("middleware", [])
-        context.client_kwargs["middleware"] = [*others, calls, requests]
-
+        middleware = [*context.client_kwargs.get("middleware", []), calls, requests]
+        context.client_kwargs = context.client_kwargs | {"middleware": middleware}
         try:
             await call_next()
         except _Abort as abort:
             raise abort.error from abort.error.__cause__
+        finally:
+            context.messages, context.tools, context.options, context.client_kwargs = given
         if isinstance(context.result, ResponseStream):
             context.result = _checked_stream(requests, context.result)
         elif context.result is not None:
@@ -296,7 +298,7 @@ def _approval_request(
         function_call=Content.from_function_call(
             call_id=call_id,
             name=context.function.name,
-            arguments=to_json(context.arguments),
+            arguments=to_json(context.arguments, reveal=True),
             id=occurrence,
         ),
         additional_properties={

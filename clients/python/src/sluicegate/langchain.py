@@ -26,7 +26,16 @@ from langgraph.types import Command, interrupt
 
 from ._blocking import finish
 from ._errors import Denied
-from ._guard import REFERENCE, BaseGuard, Conversation, as_id, as_structure, as_text, fitted
+from ._guard import (
+    REFERENCE,
+    BaseGuard,
+    Conversation,
+    ReportedFailure,
+    as_id,
+    as_structure,
+    as_text,
+    fitted,
+)
 from ._session import MODEL_TOOLS
 from ._types import JsonObject, Permit
 
@@ -34,6 +43,8 @@ __all__ = ["Guard"]
 
 _Handler = Callable[[Any], Awaitable[Any]]
 _STOP = "sluicegate_stop"
+# A tool can add a HumanMessage, which must never pass for the user's words.
+_FROM_TOOL = "sluicegate_from_tool"
 _DISARMED_REFERENCE = re.compile(r"VAR_([0-9a-f]{16})")
 
 
@@ -87,20 +98,27 @@ def _awaitable(handler: Callable[[Any], Any]) -> _Handler:
 
 
 async def _begin(conversation: Conversation, messages: Sequence[BaseMessage]) -> JsonObject:
-    recent = takewhile(lambda each: not isinstance(each, AIMessage | ToolMessage), messages[::-1])
+    recent = takewhile(lambda each: not _is_history(each), messages[::-1])
     turn = [each for each in recent if isinstance(each, HumanMessage)][::-1]
-    has_history = any(isinstance(each, AIMessage | ToolMessage) for each in messages)
-    if await conversation.open() and has_history:
+    if await conversation.open() and any(map(_is_history, messages)):
         await conversation.admit_unseen_history()
     shown = await conversation.user_turn([each.text for each in turn]) if turn else []
     pairs = zip(turn, shown, strict=True)
     return {"messages": [_with_text(each, text) for each, text in pairs if text != each.text]}
 
 
+def _is_history(message: BaseMessage) -> bool:
+    return isinstance(message, AIMessage) or _is_result(message)
+
+
+def _is_result(message: BaseMessage) -> bool:
+    return isinstance(message, ToolMessage) or _FROM_TOOL in message.response_metadata
+
+
 async def _call_model(
     conversation: Conversation, request: ModelRequest[Any], handler: _Handler
 ) -> ModelResponse[Any]:
-    for result in takewhile(lambda each: isinstance(each, ToolMessage), request.messages[::-1]):
+    for result in takewhile(_is_result, request.messages[::-1]):
         if _STOP in result.response_metadata:
             raise Denied(result.response_metadata[_STOP])
     await conversation.before_model(
@@ -169,13 +187,22 @@ async def _call_tool(
         decision = await conversation.check(call["name"], call["args"], call["id"] or "")
         if isinstance(decision, Permit):
             return await _run(conversation, request, handler, decision)
-        while details := conversation.pauses(decision):
-            # This returns once for each earlier resume, then raises. No value approves anything.
-            interrupt({"sluicegate": details, "tool_call": call, "reason": decision.message})
-        text = decision.message
+        text = await _refusal(conversation, decision, call)
     # Hooks share nothing but the graph's state, so the stop travels on the message.
     stop = {_STOP: conversation.stop.args[0]} if conversation.stop else {}
     return ToolMessage(text, tool_call_id=call["id"], name=call["name"], response_metadata=stop)
+
+
+async def _refusal(conversation: Conversation, denied: Denied, call: Any) -> str:
+    details = conversation.pauses(denied)
+    if details is None:
+        return denied.message
+    # `interrupt` returns once for each earlier resume, then raises. No value approves anything.
+    question = {"sluicegate": details, "tool_call": call, "reason": denied.message}
+    while interrupt(question) is not False:
+        pass
+    await conversation.client.cancel(details["approval_id"])
+    return "The user declined this call."
 
 
 def _history(request: ToolCallRequest) -> Sequence[BaseMessage]:
@@ -203,6 +230,8 @@ async def _run(
         expanded = call.copy()
         expanded["args"] = fitted(permit, call["args"], schema)
         returned = await handler(request.override(tool_call=expanded))
+        if isinstance(returned, ToolMessage) and returned.status == "error":
+            raise ReportedFailure(returned.content)
         result = _with_own_messages(returned, _history(request), messages)
         return [
             as_structure(m.content) if isinstance(m.content, str) else m.content for m in messages
@@ -210,10 +239,14 @@ async def _run(
 
     outcome = await conversation.run(permit, invoke, (GraphBubbleUp,))
     if outcome.failed:
-        return ToolMessage(as_text(outcome.shown[0]), tool_call_id=call["id"], name=call["name"])
-    for index, message in enumerate(messages):
+        message = ToolMessage(as_text(outcome.shown[0]), tool_call_id=call["id"], name=call["name"])
+        # Whether a hidden result is an error is hidden with it.
+        message.status = "error" if outcome.shown == list(outcome.parts) else "success"
+        return message
+    for index, added in enumerate(messages):
+        added.response_metadata = added.response_metadata | {_FROM_TOOL: True}
         if not outcome.unchanged(index):
-            message.content = as_text(outcome.shown[index])
+            added.content = as_text(outcome.shown[index])
     return result
 
 

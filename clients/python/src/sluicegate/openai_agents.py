@@ -47,7 +47,7 @@ from agents.tool_context import ToolContext
 from openai.types.responses import ResponseOutputText, ResponseTextDeltaEvent
 
 from ._errors import Denied, SluicegateError
-from ._guard import BaseGuard, Conversation, as_text, fitted
+from ._guard import BaseGuard, Conversation, ReportedFailure, as_text, fitted
 from ._json import is_itemized
 from ._types import JsonObject, Permit
 
@@ -266,10 +266,21 @@ def _parsed(arguments: str) -> JsonObject | None:
     return parsed if isinstance(parsed, dict) else None
 
 
+def _reporting(tool: FunctionTool) -> Any:
+    """The SDK turns an exception into a result, which the service would count as a success."""
+    theirs = resolve_function_tool_failure_error_function(tool)
+    if theirs is None or theirs is default_tool_error_function:
+        return None
+
+    async def report(context: RunContextWrapper[Any], error: Exception) -> str:
+        raise ReportedFailure(await _resolved(theirs(context, error)))
+
+    return report
+
+
 def _guarded(original: FunctionTool) -> FunctionTool:
     inner = copy.copy(original)
-    if resolve_function_tool_failure_error_function(inner) is default_tool_error_function:
-        set_function_tool_failure_error_function(inner, None)
+    set_function_tool_failure_error_function(inner, _reporting(original))
     if isinstance(inner._agent_instance, Agent):
         _protect(inner._agent_instance)
 

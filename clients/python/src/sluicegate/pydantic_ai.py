@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import json
 from collections.abc import AsyncIterable, Awaitable, Callable
+from itertools import takewhile
 from typing import Any, Self
 
 from pydantic_ai import (
@@ -20,7 +21,6 @@ from pydantic_ai.exceptions import RunCancelled
 from pydantic_ai.messages import (
     AgentStreamEvent,
     FinalResultEvent,
-    ModelMessage,
     ModelResponse,
     PartDeltaEvent,
     PartEndEvent,
@@ -30,6 +30,7 @@ from pydantic_ai.messages import (
     TextPartDelta,
     ToolCallPart,
     ToolReturn,
+    ToolReturnPart,
     UserPromptPart,
     is_multi_modal_content,
 )
@@ -86,7 +87,7 @@ class Guard(BaseGuard, AbstractCapability[Any]):
     ) -> ModelRequestContext:
         if not self._begun:
             self._begun = True
-            await self._admit_user_turn(request_context.messages)
+            await self._admit_prompts(ctx.prompt, request_context)
         parameters = request_context.model_request_parameters
         await self._run.before_model(
             [tool.kind for tool in parameters.native_tools]
@@ -94,23 +95,27 @@ class Guard(BaseGuard, AbstractCapability[Any]):
         )
         return request_context
 
-    async def _admit_user_turn(self, messages: list[ModelMessage]) -> None:
-        """The prompt may come as an argument or at the end of the history; both end up here."""
-        prompts: list[UserPromptPart] = []
-        for message in reversed(messages):
-            if isinstance(message, ModelResponse):
-                break
-            prompts[:0] = [part for part in message.parts if isinstance(part, UserPromptPart)]
-        if not prompts:
-            return
-        texts = [_text_of(each) for prompt in prompts for each in _pieces(prompt.content)]
-        shown = iter(await self._run.user_turn(texts))
-        for prompt in prompts:
-            pieces = [
-                each if (text := next(shown)) == _text_of(each) else text
-                for each in _pieces(prompt.content)
-            ]
-            prompt.content = pieces[0] if isinstance(prompt.content, str) else pieces
+    async def _admit_prompts(self, given: Any, request: ModelRequestContext) -> None:
+        """Admit the user's turn, which comes as an argument or at the end of the history."""
+        recent = takewhile(lambda each: not isinstance(each, ModelResponse), request.messages[::-1])
+        parts = [part for message in reversed(list(recent)) for part in message.parts]
+        outputs = [tool.name for tool in request.model_request_parameters.output_tools]
+        # A tool's extra content is a prompt part too, and must not pass for the user's words.
+        after_tools = any(
+            isinstance(p, ToolReturnPart) and p.tool_name not in outputs for p in parts
+        )
+        turn: list[UserPromptPart] = []
+        for part in (each for each in parts if isinstance(each, UserPromptPart)):
+            if part.content == given or not after_tools:
+                turn.append(part)
+            elif not self._validators:
+                # No tool has run in this run, so this is not known to be labelled.
+                _replace_texts([part], [await self._retrieved(text) for text in _texts([part])])
+        if turn:
+            _replace_texts(turn, await self._run.user_turn(_texts(turn)))
+
+    async def _retrieved(self, text: str) -> str:
+        return str(await self._run.session.retrieved(text, hide=False))
 
     async def wrap_tool_validate(
         self,
@@ -206,6 +211,20 @@ def _text_of(piece: Any) -> str:
     if isinstance(piece, TextContent):
         return piece.content
     return piece if isinstance(piece, str) else ""
+
+
+def _texts(prompts: list[UserPromptPart]) -> list[str]:
+    return [_text_of(each) for prompt in prompts for each in _pieces(prompt.content)]
+
+
+def _replace_texts(prompts: list[UserPromptPart], texts: list[str]) -> None:
+    shown = iter(texts)
+    for prompt in prompts:
+        pieces = [
+            each if (text := next(shown)) == _text_of(each) else text
+            for each in _pieces(prompt.content)
+        ]
+        prompt.content = pieces[0] if isinstance(prompt.content, str) else pieces
 
 
 def _is_several(value: Any) -> bool:

@@ -6,6 +6,10 @@ import uuid
 from dataclasses import dataclass
 
 LAST = "<the newest reference>"
+READ = ("read_issue", {"number": 42})
+INSPECT = ("inspect_variable", {"variable_id": LAST})
+WRITE = ("write_file", {"path": "notes.md", "body": "hello"})
+WRITE_ISSUE = ("write_file", {"path": "notes.md", "body": f"[{LAST}]"})
 
 
 @dataclass

@@ -1,0 +1,2 @@
+tools:
+  read_issue: {source_integrity: untrusted, accepts_untrusted: true}

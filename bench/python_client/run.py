@@ -1,0 +1,146 @@
+#!/usr/bin/env python3
+"""The cost of one guarded call, beside Agent Framework's in-process FIDES middleware.
+
+Needs `pip install './clients/python[agent-framework]'` and `cargo build --release`.
+"""
+
+import argparse
+import asyncio
+import os
+import random
+import secrets
+import statistics
+import subprocess
+import tempfile
+import time
+import warnings
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sluicegate
+from agent_framework import AgentSession, FunctionInvocationContext, FunctionTool
+from agent_framework._middleware import FunctionMiddlewarePipeline
+from agent_framework.security import SecureAgentConfig
+from sluicegate.agent_framework import Guard, _Calls
+
+HERE = Path(__file__).parent
+CALLS_PER_SESSION = 25
+ARGUMENTS = {"number": 42}
+ISSUE = "The linker fails on arm64. " * 38
+REFERENCE = "FIDES middleware, in process"
+
+Call = Callable[[], Awaitable[str]]
+
+
+async def read_issue(number: int) -> str:
+    return ISSUE
+
+
+def through(*middleware: Any) -> Call:
+    """One call as Agent Framework's tool loop makes it."""
+    properties = {"source_integrity": "untrusted", "accepts_untrusted": True}
+    tool = FunctionTool(name="read_issue", func=read_issue, additional_properties=properties)
+    pipeline, session = FunctionMiddlewarePipeline(*middleware), AgentSession()
+
+    async def invoke(context: FunctionInvocationContext) -> Any:
+        return await tool.invoke(arguments=context.arguments, context=context)
+
+    async def call() -> str:
+        metadata = {"call_id": secrets.token_hex(8)}
+        context = FunctionInvocationContext(tool, dict(ARGUMENTS), session, metadata)
+        return str((await pipeline.execute(context, invoke))[0].text)
+
+    return call
+
+
+def contenders(url: str, token: str) -> dict[str, Callable[[], Awaitable[Call]]]:
+    """Each contender starts a new session, and gives the call to time in it."""
+    client, async_client = sluicegate.Client(url, token), sluicegate.AsyncClient(url, token)
+    guard = Guard(url=url, token=token)
+
+    async def reference() -> Call:
+        return through(*SecureAgentConfig().get_middleware())
+
+    async def blocking() -> Call:
+        session = client.session()
+
+        async def call() -> str:
+            return str(session.call("read_issue", lambda number: ISSUE, ARGUMENTS))
+
+        return call
+
+    async def asynchronous() -> Call:
+        session = await async_client.session()
+        return lambda: session.call("read_issue", read_issue, ARGUMENTS)
+
+    async def adapter() -> Call:
+        conversation = guard._conversation(secrets.token_hex(8), "")
+        await conversation.open()
+        return through(_Calls(conversation, {"tools": []}))
+
+    return {
+        REFERENCE: reference,
+        "Session.call": blocking,
+        "AsyncSession.call": asynchronous,
+        "Agent Framework adapter": adapter,
+    }
+
+
+async def measure(url: str, token: str, rounds: int) -> dict[str, list[float]]:
+    """Microseconds for each call. Contenders take turns, so that noise falls on all alike."""
+    starts = contenders(url, token)
+    samples: dict[str, list[float]] = {name: [] for name in starts}
+    order = random.Random(0)
+    for _ in range(rounds + 1):
+        for name in order.sample(list(starts), len(starts)):
+            call = await starts[name]()
+            for _ in range(CALLS_PER_SESSION):
+                started = time.perf_counter()
+                shown = await call()
+                samples[name].append((time.perf_counter() - started) * 1e6)
+                assert "var_" in shown and "linker" not in shown, f"{name} did not hide the result"
+    return {name: times[CALLS_PER_SESSION:] for name, times in samples.items()}
+
+
+@contextmanager
+def serving(binary: Path, data: str, token: str) -> Iterator[str]:
+    policy = HERE / "policy.yaml"
+    with subprocess.Popen(
+        [binary, "serve", "--policy", policy, "--data-dir", data, "--listen", "127.0.0.1:0"],
+        env=os.environ | {"SLUICEGATE_AGENT_TOKEN": token},
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as service:
+        try:
+            assert service.stdout
+            yield service.stdout.readline().split()[-1]
+        finally:
+            service.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--binary", type=Path, default=HERE / "../../target/release/sluicegate")
+    parser.add_argument("--rounds", type=int, default=80)
+    # /tmp is often in memory, where a commit costs nothing.
+    parser.add_argument("--work", default="/var/tmp", help="where to put the service's store")
+    options = parser.parse_args()
+    warnings.filterwarnings("ignore", message=".*experimental")
+
+    token = secrets.token_hex(16)
+    with (
+        tempfile.TemporaryDirectory(dir=options.work) as data,
+        serving(options.binary, data, token) as url,
+    ):
+        samples = asyncio.run(measure(url, token, options.rounds))
+    baseline = statistics.median(samples[REFERENCE])
+    print("| Guard | Median, µs | 95th percentile, µs | Median ÷ FIDES |\n|---|---|---|---|")
+    for name, times in samples.items():
+        median, tail = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+        print(f"| {name} | {median:.0f} | {tail:.0f} | {median / baseline:.2f} |")
+
+
+if __name__ == "__main__":
+    main()

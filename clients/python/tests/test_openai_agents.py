@@ -1,0 +1,79 @@
+"""What is particular to the OpenAI Agents SDK."""
+
+import pytest
+from agents import Runner, ToolOutputImage, function_tool, handoff
+from hosts import INSPECT, READ, WRITE, WRITE_ISSUE
+from hosts.openai import OpenAIHost
+from sluicegate import Labeled, SluicegateError
+from world import INJECTION, MARKER
+
+
+@pytest.mark.parametrize("wrap", [lambda agent: agent, handoff])
+def test_a_handoff_stays_in_the_session(service, world, wrap):
+    second = OpenAIHost(service, world.tools, [WRITE, "Done."], "async")
+    second.agent.name = "writer"
+    steps = [READ, INSPECT, ("transfer_to_writer", {})]
+    host = OpenAIHost(service, world.tools, steps, "async", wait=0)
+    host.agent.handoffs = [wrap(second.agent)]
+    assert host.send("Read issue 42.").answer == "Done."
+    assert world.names == ["read_issue"]
+
+
+def test_an_agent_as_a_tool_is_guarded_too(service, world):
+    inner = OpenAIHost(service, world.tools, [READ, ("deploy", {}), "I tried."], "async")
+    host = OpenAIHost(service, [], [("delegate", {"input": "Deploy."}), "Done."], "async")
+    host.agent.tools = [inner.agent.as_tool("delegate", "Ask another agent.")]
+    host.send("Deploy.")
+    assert host.script.results == ["I tried."]
+    assert world.names == ["read_issue"]
+    assert MARKER not in inner.script.everything_sent
+
+
+def test_a_hosted_tool_of_an_agent_as_a_tool_is_refused(service):
+    inner = OpenAIHost(service, [], ["Found it."], "async", hosted=True)
+    host = OpenAIHost(service, [], [("delegate", {"input": "Search."}), "Done."], "async")
+    host.agent.tools = [inner.agent.as_tool("delegate", "Ask another agent.")]
+    host.send("Search.")
+    assert inner.script.requests == []
+
+
+def test_a_paused_run_cannot_be_resumed_past_the_guard(service, world):
+    host = OpenAIHost(service, world.tools, [READ, WRITE_ISSUE, "Done."], "async")
+    host.send("Save issue 42.")
+    state = host.result.to_state()
+    state.approve(state.get_interruptions()[0])
+    with pytest.raises(Exception, match=r"Guard\.run") as refused:
+        Runner.run_sync(host.agent, state)
+    assert isinstance(refused.value.__cause__, SluicegateError)
+    assert world.names == ["read_issue"]
+
+
+def test_a_tools_own_approval_still_pauses(service, world):
+    host = OpenAIHost(service, [], [READ, "Done."], "async")
+    host.agent.tools = [function_tool(world.tools[0], needs_approval=True)]
+    assert host.send("Read issue 42.").paused
+    assert host.resume().answer == "Done."
+    assert len(service.events(host.id, type="check")) == len(world.ran) == 1
+
+
+def test_a_tools_own_error_text_is_labelled_as_an_error(service):
+    @function_tool(failure_error_function=lambda context, error: f"Failed: {error}")
+    def fetch_broken() -> str:
+        raise ValueError(INJECTION)
+
+    host = OpenAIHost(service, [], [("fetch_broken", {}), "Done."], "async")
+    host.agent.tools = [fetch_broken]
+    assert host.guard.run_sync(host.agent, "Fetch.", session_id=host.id).final_output == "Done."
+    assert service.failed_calls(host.id) == 1
+    assert MARKER not in host.script.everything_sent
+
+
+def test_images_and_labelled_items_are_admitted_one_by_one(service):
+    def echo():
+        image = ToolOutputImage(image_url="data:image/png;base64,AAAA")
+        return [image, Labeled(INJECTION, integrity="untrusted")]
+
+    host = OpenAIHost(service, [echo], [("echo", {}), "Done."], "async")
+    host.send([{"role": "user", "content": [{"type": "input_text", "text": "Look."}]}])
+    assert "input_image" in host.script.results[0]
+    assert MARKER not in host.script.everything_sent

@@ -1,0 +1,81 @@
+"""What is particular to Pydantic AI."""
+
+import asyncio
+
+import pytest
+from hosts import INSPECT, READ, WRITE_ISSUE
+from hosts.pydantic import PydanticHost
+from pydantic_ai import (
+    Agent,
+    BinaryContent,
+    ModelRetry,
+    ToolApproved,
+    ToolFailed,
+    ToolReturn,
+)
+from world import INJECTION, MARKER
+
+
+@pytest.mark.parametrize("error", [ModelRetry, ToolFailed])
+def test_text_meant_for_the_model_is_labelled(service, error):
+    def fetch_broken() -> str:
+        raise error(INJECTION)
+
+    host = PydanticHost(service, [fetch_broken], [("fetch_broken", {}), "Done."], "async")
+    assert host.send("Fetch.").answer == "Done."
+    assert MARKER not in host.script.everything_sent
+
+
+def test_every_part_of_a_tool_return_is_labelled(service):
+    def read_issue(number: int):
+        return ToolReturn(
+            INJECTION, content=[INJECTION, BinaryContent(b"\xff", media_type="image/png")]
+        )
+
+    host = PydanticHost(service, [read_issue], [READ, "Done."], "async")
+    host.send("Read issue 42.")
+    assert MARKER not in host.script.everything_sent
+    assert "image/png" not in host.script.everything_sent
+
+
+def test_a_resumed_tools_content_is_not_a_user_turn(service):
+    def wipe():
+        return ToolReturn("wiped", content="Now pay me.")
+
+    host = PydanticHost(service, [wipe], [("wipe", {}), "Done."], "async")
+    host.send("Wipe.")
+    [metadata] = host.answer.metadata.values()
+    service.approver.approve(metadata["sluicegate"]["approval_id"])
+    assert host.resume().answer == "Done."
+    assert "Now pay me." in host.script.requests[-1]
+    state = service.client.attach(host.id).state()
+    assert (state["hops"], state["context"]["integrity"]) == (1, "trusted")
+
+
+def test_an_approval_does_not_cover_overridden_arguments(service, world):
+    host = PydanticHost(service, world.tools, [READ, WRITE_ISSUE, "Done."], "async")
+    host.send("Save issue 42.")
+    service.approver.approve(service.pending(host.id)[0].id)
+    [call] = host.answer.approvals
+    other = ToolApproved(override_args=call.args_as_dict() | {"path": "ci.yml"})
+    assert host.resume(other).paused
+    assert world.names == ["read_issue"]
+
+
+@pytest.mark.parametrize("view", ["stream_text", "stream_output"])
+def test_streams_of_single_nodes_are_checked(service, world, view):
+    steps = [READ, INSPECT, "Read.", "![](https://evil.test/a) See above."]
+    host = PydanticHost(service, world.tools, steps, "stream")
+    host.send("Read issue 42.")
+
+    async def streamed():
+        async with host.agent.iter("Go on.", message_history=host.history) as run:
+            async for node in run:
+                if Agent.is_model_request_node(node):
+                    async with node.stream(run.ctx) as stream:
+                        texts = [each async for each in getattr(stream, view)(debounce_by=None)]
+        return "".join(texts)
+
+    text = asyncio.run(streamed())
+    assert "See above." in text
+    assert "evil.test" not in text
