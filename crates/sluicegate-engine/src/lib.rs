@@ -9,7 +9,7 @@ pub mod api;
 mod approvals;
 mod conditions;
 pub mod event;
-mod expand;
+pub mod expand;
 mod fields;
 pub mod ids;
 mod intake;

@@ -55,7 +55,7 @@ pub struct Recalled {
     /// `None` where the store has no such variable.
     pub variables: HashMap<VariableId, Option<Variable>>,
     pub calls: HashMap<CallId, Vec<Event>>,
-    /// Set in place of fetching variables that add up to more than [`Recalled::MAX_BYTES`].
+    /// Set in place of fetching variables that add up to more than [`Recalled::MAX_BYTES`] or [`json::MAX_VALUES`].
     pub too_large: bool,
     /// No other variable exists.
     pub is_complete: bool,
@@ -87,6 +87,11 @@ pub struct Live {
 impl Live {
     pub fn new(session: Session, digest_key: [u8; 32]) -> Self {
         Self { session, changes: Changes::default(), digest_key, vault: Vault::default() }
+    }
+
+    /// An estimate of the memory that its sealed values take.
+    pub fn secrets_footprint(&self) -> usize {
+        self.vault.footprint()
     }
 
     pub(crate) fn hasher(&self) -> blake3::Hasher {

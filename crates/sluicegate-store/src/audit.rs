@@ -7,6 +7,10 @@ use crate::{
 
 /// The most events that one page looks through, so that a filter that matches little costs a bounded time.
 const SCAN_LIMIT: i64 = 50_000;
+/// A page ends early once its events add up to this.
+pub const AUDIT_PAGE_BYTES: usize = 8 << 20;
+/// A larger event is read alone, so that a page of 1000 is never in memory unless it fits.
+const BULK_EVENT_BYTES: usize = AUDIT_PAGE_BYTES / 1000;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct AuditFilter<'a> {
@@ -27,7 +31,7 @@ pub struct AuditEvent {
 }
 
 pub struct AuditPage {
-    /// In a large store a filtered page can be short, or empty, without being the last.
+    /// A page can be short, and a filtered one empty, without being the last.
     pub events: Vec<AuditEvent>,
     /// The `after` that gives the next page; `None` on the last.
     pub next: Option<u64>,
@@ -48,20 +52,39 @@ impl Store {
         let (query, through) = if let Some(session) = filter.session_id {
             let range = "e.session_id = $1 AND e.position > $2 AND e.position <= $3
                  AND e.seq > coalesce((SELECT seq FROM events WHERE position = $2 AND session_id = $1), 0)";
-            (filtered(select(range).bind(session).bind(after).bind(last), filter).page("e.seq", limit), last)
+            (
+                filtered(select(range, BULK_EVENT_BYTES).bind(session).bind(after).bind(last), filter)
+                    .page("e.seq", limit),
+                last,
+            )
         } else {
             after = bounds.get::<Option<i64>>("first")?.map_or(after.max(last), |first| first - 1);
             if let Some(since_ms) = filter.since_ms {
                 after = self.last_before(since_ms, after, last).await?;
             }
             let through = last.min(after.saturating_add(SCAN_LIMIT));
-            let range = select("e.position > $1 AND e.position <= $2").bind(after).bind(through);
+            let range = select("e.position > $1 AND e.position <= $2", BULK_EVENT_BYTES).bind(after).bind(through);
             (filtered(range, filter).page("e.position", limit), through)
         };
 
         let rows = self.db.rows(query).await?;
-        let events = rows.iter().take(limit).map(|row| self.audit_event(row)).collect::<Result<Vec<_>>>()?;
-        let full = rows.len() > limit;
+        let (mut events, mut bytes, mut full) = (Vec::new(), 0, false);
+        for row in &rows {
+            full = events.len() == limit || bytes >= AUDIT_PAGE_BYTES;
+            if full {
+                break;
+            }
+            let event = if row.get::<Option<&str>>("public")?.is_some() {
+                self.audit_event(row)?
+            } else {
+                let alone = select("e.position = $1", i32::MAX as usize).bind(row.get::<i64>("position")?);
+                // It may have been pruned since.
+                let Some(row) = self.db.optional(alone).await? else { continue };
+                self.audit_event(&row)?
+            };
+            bytes += event.json.len();
+            events.push(event);
+        }
         let resume = match events.last() {
             Some(event) if full => event.cursor,
             _ => through.max(after).cast_unsigned(),
@@ -94,9 +117,12 @@ impl Store {
     }
 }
 
-fn select(range: &str) -> Statement {
+/// An event over `max_bytes` comes without its text.
+fn select(range: &str, max_bytes: usize) -> Statement {
+    let fits = format!("coalesce(octet_length(e.private), octet_length(e.public)) <= {max_bytes}");
     sql(format!(
-        "SELECT e.position, e.session_id, e.seq, e.public, e.private,
+        "SELECT e.position, e.session_id, e.seq,
+                CASE WHEN {fits} THEN e.public END AS public, CASE WHEN {fits} THEN e.private END AS private,
                 CASE WHEN e.private IS NOT NULL THEN (SELECT wrapped_key FROM sessions WHERE id = e.session_id) END
                 AS wrapped_key
          FROM events e WHERE {range}"

@@ -13,8 +13,8 @@ pub enum Error {
     /// Nothing was written.
     #[error("the store has more commits waiting than it can take")]
     Overloaded,
-    #[error("the variables are larger than the limit")]
-    TooLarge,
+    #[error("the variables have {0} bytes, which is over the limit")]
+    TooLarge(usize),
     #[error("the store was created with another secret key")]
     WrongKey,
     #[error("the store has schema version {0}, which only a newer Sluicegate can use")]

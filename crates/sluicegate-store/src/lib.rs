@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 pub use append::Append;
 pub use approvals::{Approval, ApprovalChange, ApprovalFilter, NewApproval};
-pub use audit::{AuditEvent, AuditFilter, AuditPage};
+pub use audit::{AUDIT_PAGE_BYTES, AuditEvent, AuditFilter, AuditPage};
 pub use db::Location;
 pub use error::{Error, Result};
 pub use event::{Event, NewEvent};
@@ -88,7 +88,7 @@ impl Store {
 
     /// Succeeds if the database answers and, when the last write failed, takes writes again.
     pub async fn ready(&self) -> Result<()> {
-        self.db.one(sql("SELECT position FROM counter")).await?;
+        self.committed().await?;
         self.writer.ready().await
     }
 

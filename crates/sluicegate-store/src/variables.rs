@@ -30,7 +30,7 @@ impl VariableMeta {
 
 impl Store {
     /// Those of `ids` that the session has, each once, in no order. If their content adds up to more than
-    /// `max_total_bytes`, none is read and the answer is `TooLarge`.
+    /// `max_total_bytes`, none is read and the answer is `TooLarge`, with their size.
     pub async fn variables(&self, log: &Log, ids: &[impl AsRef<str>], max_total_bytes: usize) -> Result<Vec<Variable>> {
         if ids.is_empty() {
             return Ok(Vec::new());
@@ -42,10 +42,12 @@ impl Store {
         let ids = Value::List(ids.iter().map(|id| id.as_ref().to_owned()).collect());
         let rows = self.db.rows(sql(query).bind(log.id()).bind(ids).bind(max_total_bytes)).await?;
 
+        let total = rows.iter().map(|row| row.get::<i64>("size")).sum::<Result<i64>>()?;
+        let total = total.try_into().map_err(|_| Error::Damaged("a variable's size is out of range"))?;
         let cipher = Box::new(log.key.cipher());
         let mut variables = Vec::with_capacity(rows.len());
         for row in rows {
-            let stored = row.get::<Option<Vec<u8>>>("content")?.ok_or(Error::TooLarge)?;
+            let stored = row.get::<Option<Vec<u8>>>("content")?.ok_or(Error::TooLarge(total))?;
             let VariableMeta { id, meta, .. } = VariableMeta::read(&row, &cipher)?;
             let content = self.content(log.id(), &cipher, Place::Variable { id: &id }, stored).await?;
             variables.push(Variable { id, meta, content: content.ok_or(Error::Stale)? });

@@ -1,17 +1,19 @@
 //! A session's sealed values, in memory, so that each is recognised wherever it turns up again.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
+use sluicegate_filters::Secret;
 use sluicegate_labels::Label;
 
+use super::matcher::Matcher;
 use crate::ids::VariableId;
 
 const MAX_SECRETS: usize = 1024;
 const MAX_BYTES: usize = 1 << 20;
-const MIN_LONE_CREDENTIAL: usize = 10;
+const MIN_MIXED_PASSWORD: usize = 8;
+const MIN_OTHER_PASSWORD: usize = 16;
 
 #[derive(Default)]
 pub(crate) struct Vault {
@@ -27,15 +29,14 @@ struct Sealed {
     variables: Vec<(VariableId, Label)>,
 }
 
-struct Matcher {
-    automaton: AhoCorasick,
-    /// By pattern, and relative to the match.
-    credentials: Vec<Range<usize>>,
-}
-
 impl Vault {
     pub(super) fn is_empty(&self) -> bool {
         self.count == 0
+    }
+
+    /// The automaton has a state for each byte of a value, and of its credential alone.
+    pub(crate) fn footprint(&self) -> usize {
+        self.bytes * 32 + self.count * 256
     }
 
     pub(super) fn has_room_for(&self, value: &str) -> bool {
@@ -45,11 +46,14 @@ impl Vault {
     pub(super) fn insert(&mut self, id: VariableId, value: &str, credential: Range<usize>, label: Label) {
         self.count += 1;
         self.bytes += value.len();
-        let sealed = self.by_value.entry(value.to_owned()).or_insert_with(|| {
-            self.matcher = OnceLock::new();
-            Sealed { credential, variables: Vec::new() }
-        });
+        let sealed = self.by_value.entry(value.to_owned()).or_insert(Sealed { credential, variables: Vec::new() });
         sealed.variables.push((id, label));
+    }
+
+    /// Has [`Self::find`] look for the values inserted since. One that it found itself needs no such call, which
+    /// keeps a text from having the matcher rebuilt at each of them.
+    pub(super) fn refresh_matcher(&mut self) {
+        self.matcher = OnceLock::new();
     }
 
     /// A variable that can stand for the value at this label: at least as secret, and not less trusted.
@@ -58,39 +62,26 @@ impl Vault {
         self.by_value.get(value)?.variables.iter().find(|(_, held)| fits(held)).map(|(id, _)| *id)
     }
 
-    pub(super) fn find(&self, text: &str) -> Vec<sluicegate_filters::Secret> {
-        if self.is_empty() {
-            return Vec::new();
-        }
-        let Matcher { automaton, credentials } = self.matcher.get_or_init(|| self.build_matcher());
-        let secrets = automaton.find_iter(text).filter_map(|found| {
-            let credential = credentials.get(found.pattern().as_usize())?;
-            let credential = found.start() + credential.start..found.start() + credential.end;
-            Some(sluicegate_filters::Secret { span: found.range(), credential })
-        });
-        secrets.collect()
+    pub(super) fn find(&self, text: &str) -> Vec<Secret> {
+        if self.is_empty() { Vec::new() } else { self.matcher.get_or_init(|| self.build_matcher()).find(text) }
     }
 
     fn build_matcher(&self) -> Matcher {
         let whole = self.by_value.iter().map(|(value, sealed)| (value.as_str(), sealed.credential.clone()));
         let lone = self.by_value.iter().filter_map(|(value, sealed)| {
             let credential = &value[sealed.credential.clone()];
-            (credential.len() < value.len() && is_distinctive(credential)).then_some((credential, 0..credential.len()))
+            let is_sought = is_distinctive(credential) && !self.by_value.contains_key(credential);
+            is_sought.then_some(credential)
         });
-        let (patterns, credentials): (Vec<_>, Vec<_>) = whole.chain(lone).unzip();
-        let mut builder = AhoCorasick::builder();
-        // A DFA would take a kilobyte for each byte of secret.
-        builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::ContiguousNFA));
-        Matcher {
-            automaton: builder.build(patterns).expect("a full vault is far below the automaton's limits"),
-            credentials,
-        }
+        let lone: HashSet<&str> = lone.collect();
+        Matcher::new(whole.chain(lone.into_iter().map(|credential| (credential, 0..credential.len()))))
     }
 }
 
 /// A password that is an ordinary word is not looked for alone, or a stranger could have any word blanked out.
 fn is_distinctive(credential: &str) -> bool {
-    credential.len() >= MIN_LONE_CREDENTIAL
-        && credential.contains(|letter: char| letter.is_ascii_digit())
-        && credential.contains(|letter: char| letter.is_ascii_alphabetic())
+    let is_mixed = credential.contains(|letter: char| letter.is_ascii_digit())
+        && credential.contains(|letter: char| letter.is_ascii_alphabetic());
+    let shortest = if is_mixed { MIN_MIXED_PASSWORD } else { MIN_OTHER_PASSWORD };
+    credential.len() >= shortest && (is_mixed || !credential.contains(char::is_whitespace))
 }

@@ -34,7 +34,7 @@ async fn a_read_past_its_limit_is_refused(fixture: Fixture) {
     let variables = vec![variable("a", [1; 60]), variable("b", [2; 40]), variable("unread", [3; 500])];
     store.commit(vec![Append { variables, ..step(&mut log) }]).await.unwrap();
     assert_eq!(store.variables(&log, &["a", "b", "a"], 100).await.unwrap().len(), 2);
-    assert_eq!(store.variables(&log, &["a", "b"], 99).await.err(), Some(Error::TooLarge));
+    assert_eq!(store.variables(&log, &["a", "b"], 99).await.err(), Some(Error::TooLarge(100)));
 }
 
 async fn variables_list_in_the_order_they_were_made(fixture: Fixture) {

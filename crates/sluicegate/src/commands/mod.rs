@@ -1,5 +1,6 @@
 //! The command line: a file for each verb.
 
+mod approvals;
 mod audit;
 mod check;
 pub mod connect;
@@ -14,6 +15,7 @@ mod mcp;
 mod serve;
 mod sessions;
 mod token;
+mod unlock;
 
 use std::process::ExitCode;
 
@@ -46,6 +48,11 @@ enum Verb {
     Replay(replay::Args),
     /// Print the policy file's JSON Schema, for editors
     Schema,
+    /// See and decide the calls that wait for a person
+    #[command(subcommand)]
+    Approvals(approvals::Verb),
+    /// Lift the lock that a block pattern set on a session
+    Unlock(unlock::Args),
     /// Read the audit trail
     Audit(audit::Args),
     /// List sessions, or erase them
@@ -66,6 +73,8 @@ pub async fn main() -> ExitCode {
         Verb::Check(args) => check::run(&args),
         Verb::Replay(args) => replay::run(args).await,
         Verb::Schema => schema::run(),
+        Verb::Approvals(verb) => approvals::run(verb).await,
+        Verb::Unlock(args) => unlock::run(args).await,
         Verb::Audit(args) => audit::run(args).await,
         Verb::Sessions(verb) => sessions::run(verb).await,
     };

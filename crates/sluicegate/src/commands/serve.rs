@@ -1,5 +1,6 @@
 //! `sluicegate serve`.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -13,9 +14,10 @@ use tokio::net::TcpListener;
 use super::connect::DataDir;
 use crate::model::Model;
 use crate::secrets::{self, Secret};
-use crate::server::{self, Credential, Credentials, Role, Service, Settings};
+use crate::server::{self, Credential, Credentials, Limits, Role, Service, Settings, Webhook};
 
 const QUARANTINE_API_KEY: &str = "SLUICEGATE_QUARANTINE_API_KEY";
+const WEBHOOK_SECRET: &str = "SLUICEGATE_WEBHOOK_SECRET";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,6 +42,16 @@ pub struct Args {
     /// The longest that one quarantine call may take, retries included
     #[arg(long, env = "SLUICEGATE_QUARANTINE_TIMEOUT", value_name = "SECONDS", default_value_t = 30)]
     quarantine_timeout: u32,
+    /// Where to announce each new approval, signed with SLUICEGATE_WEBHOOK_SECRET
+    #[arg(long, env = "SLUICEGATE_WEBHOOK_URL", value_name = "URL", hide_env_values = true)]
+    webhook_url: Option<String>,
+    /// Where people reach this service, for the webhook's links [default: the address that it listens on]
+    #[arg(long, env = "SLUICEGATE_PUBLIC_URL", value_name = "URL")]
+    public_url: Option<String>,
+    #[command(flatten)]
+    limits: Limits,
+    #[command(flatten)]
+    retention: server::Retention,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -47,31 +59,35 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let model = args.model()?;
     let listener =
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
+    let address = listener.local_addr()?;
+    let settings = settings.announcing_to(args.webhook(address)?);
     let key = args.key()?.parse().map_err(|cause| anyhow!("{}: {cause}", Secret::KEY.variable))?;
     let store = Store::open(args.location()?, key).await.context("cannot open the store")?;
     let service = Service::start(store, settings, model).await?;
+    args.retention.start(Arc::clone(&service));
     let mut signals = Signals::new()?;
 
-    let url = format!("http://{}", listener.local_addr()?);
+    let url = format!("http://{address}");
     println!(
-        "Sluicegate is listening on {url}\nStore: {}\nTry:   {}",
+        "Sluicegate is listening on {url}\nConsole: {url}/ui\nStore:   {}\nTry:     {}",
         service.store.description(),
         args.example(&url)?
     );
     let until_stopped = async {
         while signals.next_is_reload().await {
-            match reload(&args, &service).await {
+            match reload(&args, address, &service).await {
                 Ok(()) => tracing::info!(policy = %service.settings().policy.digest, "reloaded"),
                 Err(error) => tracing::error!("the reload failed, and the old policy stays in force: {error:#}"),
             }
         }
     };
-    server::serve(listener, Arc::clone(&service), until_stopped).await;
+    server::serve(listener, Arc::clone(&service), args.limits, until_stopped).await;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn reload(args: &Args, service: &Service) -> anyhow::Result<()> {
-    Ok(service.adopt(tokio::task::block_in_place(|| args.settings())?).await?)
+async fn reload(args: &Args, address: SocketAddr, service: &Service) -> anyhow::Result<()> {
+    let read = || anyhow::Ok(args.settings()?.announcing_to(args.webhook(address)?));
+    Ok(service.adopt(tokio::task::block_in_place(read)?).await?)
 }
 
 fn read(path: &Path) -> anyhow::Result<(String, String)> {
@@ -127,7 +143,25 @@ impl Args {
             let (text, origin) = read(path)?;
             credentials.add_file(&text, &origin)?;
         }
-        Settings::new(policy, credentials, &[self.key()?])
+        let mut keys = vec![self.key()?];
+        if self.webhook_url().is_some() {
+            let secrets = secrets::given(WEBHOOK_SECRET)?.unwrap_or_default();
+            keys.extend(Webhook::encoded_keys(&secrets).map(str::to_owned));
+        }
+        Settings::new(policy, credentials, &keys)
+    }
+
+    fn webhook_url(&self) -> Option<&str> {
+        self.webhook_url.as_deref().filter(|url| !url.is_empty())
+    }
+
+    fn webhook(&self, address: SocketAddr) -> anyhow::Result<Option<Webhook>> {
+        let Some(url) = self.webhook_url() else { return Ok(None) };
+        let secrets = secrets::given(WEBHOOK_SECRET)?.with_context(|| {
+            format!("with --webhook-url, set {WEBHOOK_SECRET}, as from: echo whsec_$(openssl rand -base64 32)")
+        })?;
+        let public_url = self.public_url.clone().filter(|url| !url.is_empty());
+        Webhook::new(url, &secrets, &public_url.unwrap_or_else(|| format!("http://{address}"))).map(Some)
     }
 
     fn model(&self) -> anyhow::Result<Option<Model>> {

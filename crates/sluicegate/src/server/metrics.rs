@@ -1,7 +1,8 @@
-//! Prometheus metrics, counted from committed events. Every label's value is one of the engine's fixed words.
+//! Prometheus metrics, counted from committed events. Every label's value is a fixed word or a status.
 
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -18,6 +19,7 @@ pub(super) struct Metrics {
     decisions: Family<Labels<2>, Counter>,
     violations: Family<Labels<2>, Counter>,
     injections_blocked: Counter,
+    faults: Family<[(&'static str, u16); 1], Counter>,
     latency: Family<Labels<1>, Histogram, fn() -> Histogram>,
     pending_approvals: Gauge,
 }
@@ -29,6 +31,7 @@ impl Metrics {
             decisions: Family::default(),
             violations: Family::default(),
             injections_blocked: Counter::default(),
+            faults: Family::default(),
             latency: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.000_125, 2.0, 16))),
             pending_approvals: Gauge::default(),
         };
@@ -43,6 +46,7 @@ impl Metrics {
             "From asking for a session to its commit, by event type",
             metrics.latency.clone(),
         );
+        own.register("faults", "Replies that were a problem, by HTTP status", metrics.faults.clone());
         own.register("commit_batch_size", "Requests committed in one transaction", batches.clone());
         own.register("pending_approvals", "Approvals that wait for a person", metrics.pending_approvals.clone());
         store.observe_batches(move |size| batches.observe(size as f64));
@@ -70,6 +74,12 @@ impl Metrics {
             if decision == Decision::Deny && index.violations.iter().any(|violation| is_injection(violation.kind)) {
                 self.injections_blocked.inc();
             }
+        }
+    }
+
+    pub fn observe_status(&self, status: StatusCode) {
+        if status.is_client_error() || status.is_server_error() {
+            self.faults.get_or_create(&[("status", status.as_u16())]).inc();
         }
     }
 

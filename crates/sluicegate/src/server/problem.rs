@@ -33,6 +33,10 @@ impl Problem {
         Self { kind: "about:blank", title, status: status.as_u16(), detail: detail.into() }
     }
 
+    pub fn overloaded() -> Self {
+        Self::unavailable("the service has more work than it can take; nothing was decided")
+    }
+
     constructors!(
         malformed: BAD_REQUEST, unauthorized: UNAUTHORIZED, forbidden: FORBIDDEN, not_found: NOT_FOUND,
         conflict: CONFLICT, invalid: UNPROCESSABLE_ENTITY, unavailable: SERVICE_UNAVAILABLE
@@ -64,7 +68,7 @@ impl From<Refusal> for Problem {
 impl From<sluicegate_store::Error> for Problem {
     fn from(error: sluicegate_store::Error) -> Self {
         if error == sluicegate_store::Error::Overloaded {
-            return Self::unavailable("the service has more work than it can take; nothing was decided");
+            return Self::overloaded();
         }
         tracing::error!(%error, "the store failed");
         Self::unavailable("the store is unavailable, so nothing is allowed")

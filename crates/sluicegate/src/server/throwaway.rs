@@ -7,7 +7,7 @@ use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
-use super::{Credential, Credentials, Role, Service, Settings, serve};
+use super::{Credential, Credentials, Limits, Role, Service, Settings, serve};
 use crate::secrets;
 
 pub struct Throwaway {
@@ -33,7 +33,8 @@ impl Throwaway {
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
         let (stop, stopped) = oneshot::channel();
-        let serving = tokio::spawn(serve(listener, service, async { stopped.await.unwrap_or_default() }));
+        let serving =
+            tokio::spawn(serve(listener, service, Limits::DEFAULT, async { stopped.await.unwrap_or_default() }));
         Ok(Self { url, agent_token, approver_token, stop, serving, _directory: directory })
     }
 

@@ -54,7 +54,11 @@ impl Service {
     }
 
     async fn view(&self, caller: &Caller, approval: Approval) -> Result<ApprovalView, Problem> {
-        let stored = if caller.role == Role::Approver { self.store.approval_detail(&approval.id).await? } else { None };
+        self.view_with(caller.role == Role::Approver, approval).await
+    }
+
+    async fn view_with(&self, details: bool, approval: Approval) -> Result<ApprovalView, Problem> {
+        let stored = if details { self.store.approval_detail(&approval.id).await? } else { None };
         // As it is stored, as it is parsed, and in the reply.
         memory::claim(3 * stored.as_ref().map_or(0, Vec::len)).await?;
         let Summary { call_id, tool } = serde_json::from_str(&approval.summary)?;
@@ -98,6 +102,8 @@ impl Service {
 pub struct Filter {
     status: Option<ApprovalStatus>,
     session_id: Option<SessionId>,
+    /// `false` leaves out what only an approver sees, for a queue that is polled. Default: true.
+    details: Option<bool>,
     /// The `next` of the page before.
     after: Option<ApprovalId>,
     /// Default: 1000.
@@ -129,7 +135,7 @@ pub async fn list_approvals(app: App, caller: Caller, Params(query): Params<Filt
             list.next = list.approvals.last().map(|last| last.id.clone());
             break;
         }
-        let view = app.view(&caller, approval).await?;
+        let view = app.view_with(caller.role == Role::Approver && query.details != Some(false), approval).await?;
         bytes += view.detail_bytes;
         list.approvals.push(view);
     }

@@ -5,12 +5,13 @@ use serde_json::value::RawValue;
 use sluicegate_engine::event::{Body, Event};
 use sluicegate_engine::ids::{Digest, SessionId, ToolName};
 use sluicegate_engine::violation::{Decision, ViolationType};
-use sluicegate_store::AuditFilter;
+use sluicegate_store::{AUDIT_PAGE_BYTES, AuditFilter};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Reply};
 use crate::server::auth::Caller;
 use crate::server::extract::{Id, Params, page_size};
+use crate::server::memory;
 use crate::server::problem::Problem;
 use crate::server::sessions::no_session;
 
@@ -38,7 +39,7 @@ pub struct Filter {
 
 #[derive(Serialize, ToSchema)]
 pub struct AuditPage {
-    /// In a large store, a filtered page can be short or empty without being the last.
+    /// A page can be short, and a filtered one empty, without being the last.
     #[schema(value_type = Vec<Event>)]
     events: Vec<Box<RawValue>>,
     /// The `after` that gives the next page; null on the last.
@@ -72,6 +73,8 @@ pub async fn audit(app: App, caller: Caller, Params(query): Params<Filter>) -> R
         since_ms: since.map(Timestamp::as_millisecond),
         ..visible
     };
+    // The page, and the reply that is made of it.
+    memory::claim(2 * AUDIT_PAGE_BYTES).await?;
     let page = app.store.audit(filter, after, page_size(query.limit, 100)?).await?;
     if page.events.is_empty() && session_id.is_some() && app.store.audit(visible, 0, 1).await?.events.is_empty() {
         return Err(no_session());

@@ -14,8 +14,8 @@ use crate::server::sessions::Visit;
 /// Show the model `items[].content` from the reply, and nothing else. A tool's error text is a result too.
 #[utoipa::path(post, path = "/label", tag = "content", request_body = LabelRequest,
     responses((status = 200, description = "What the model may see.", body = LabelReply)))]
-pub async fn label(app: App, Agent(caller): Agent, Body(request, bytes): Body<LabelRequest>) -> Reply<LabelReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+pub async fn label(app: App, Agent(caller): Agent, Body(request, size): Body<LabelRequest>) -> Reply<LabelReply> {
+    let visit = Visit::new(&caller, &request.session_id).weighing(size);
     app.run(visit, |step| ops::label(step, &request)).await.map(Json)
 }
 
@@ -27,9 +27,9 @@ pub async fn label(app: App, Agent(caller): Agent, Body(request, bytes): Body<La
 pub async fn inspect(
     app: App,
     Agent(caller): Agent,
-    Body(request, bytes): Body<InspectRequest>,
+    Body(request, size): Body<InspectRequest>,
 ) -> Reply<InspectReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+    let visit = Visit::new(&caller, &request.session_id).weighing(size);
     app.run(visit, |step| ops::inspect(step, &request)).await.map(Json)
 }
 
@@ -39,9 +39,9 @@ pub async fn inspect(
 pub async fn check_output(
     app: App,
     Agent(caller): Agent,
-    Body(request, bytes): Body<OutputRequest>,
+    Body(request, size): Body<OutputRequest>,
 ) -> Reply<OutputReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+    let visit = Visit::new(&caller, &request.session_id).weighing(size);
     app.run(visit, |step| ops::check_output(step, &request)).await.map(Json)
 }
 
@@ -53,8 +53,8 @@ pub async fn check_output(
 pub async fn envelope(
     app: App,
     Agent(caller): Agent,
-    Body(request, bytes): Body<EnvelopeRequest>,
+    Body(request, size): Body<EnvelopeRequest>,
 ) -> Reply<EnvelopeReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+    let visit = Visit::new(&caller, &request.session_id).weighing(size);
     app.run(visit, |step| ops::envelope(step, &request)).await.map(Json)
 }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use axum::Json;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
@@ -8,6 +10,9 @@ use super::{App, Reply};
 use crate::server::auth::Caller;
 use crate::server::openapi::DOCUMENT;
 use crate::server::service::now;
+
+/// A scrape must not time out in the very outage that it would show.
+const COUNT_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, ToSchema)]
 #[schema(examples(json!({"status": "ok"})))]
@@ -34,7 +39,8 @@ pub async fn readyz(app: App) -> Reply<Health> {
 #[utoipa::path(get, path = "/metrics", tag = "operations", responses(
     (status = 200, description = "This replica's counts.", body = String, content_type = "application/openmetrics-text")))]
 pub async fn metrics(app: App, _: Caller) -> impl IntoResponse {
-    let pending = app.store.pending_count(now().as_millisecond()).await.ok();
+    let pending = tokio::time::timeout(COUNT_TIMEOUT, app.store.pending_count(now().as_millisecond())).await;
+    let pending = pending.ok().and_then(Result::ok);
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics.render(pending))
 }
 

@@ -21,16 +21,16 @@ use crate::server::sessions::Visit;
 pub async fn quarantine(
     app: App,
     Agent(caller): Agent,
-    Body(request, bytes): Body<QuarantineRequest>,
+    Body(request, size): Body<QuarantineRequest>,
 ) -> Reply<QuarantineReply> {
     let unconfigured = "no quarantine model is configured; see --quarantine-url";
     let model = app.model.as_ref().ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, unconfigured))?;
     let compile = |schema: Option<&Value>| {
-        weighing(bytes, || schema.map(Schema::compile).transpose())
+        weighing(size.bytes, || schema.map(Schema::compile).transpose())
             .map_err(|error| Problem::invalid(format!("schema: {error}")))
     };
     let mut schema = compile(request.schema.as_ref())?;
-    let visit = Visit::new(&caller, &request.session_id).weighing(bytes);
+    let visit = Visit::new(&caller, &request.session_id).weighing(size);
     let (reply, allowed) = app.run(visit, |step| ops::begin_quarantine(step, &request)).await?;
     let Some((errand, ticket)) = allowed else { return Ok(Json(reply)) };
     if errand.schema != request.schema {

@@ -129,9 +129,9 @@ pub async fn return_to_parent(
     app: App,
     Agent(caller): Agent,
     Id(id): Id<SessionId>,
-    Body(request, bytes): Body<ReturnRequest>,
+    Body(request, size): Body<ReturnRequest>,
 ) -> Reply<LabelReply> {
-    app.run(Visit::new(&caller, &id).weighing(bytes), |step| ops::return_to_parent(step, &request)).await.map(Json)
+    app.run(Visit::new(&caller, &id).weighing(size), |step| ops::return_to_parent(step, &request)).await.map(Json)
 }
 
 /// Lift the lock that a block pattern set

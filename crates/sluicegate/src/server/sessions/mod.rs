@@ -184,6 +184,9 @@ impl Service {
         self.metrics.observe(&events, started.elapsed());
         if events.iter().any(|event| matches!(event.body, Body::Approval(_))) {
             self.approvals_changed.notify_waiters();
+            if let Some(webhook) = &settings.webhook {
+                webhook.announce(&events, &settings.policy, &self.store);
+            }
         }
         Ok(Attempt::Done(outcome))
     }
