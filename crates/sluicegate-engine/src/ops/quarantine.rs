@@ -51,7 +51,9 @@ pub fn begin_quarantine(
     let mut texts = values.as_array().into_iter().flatten().map(|value| json::text(value).into_owned());
     let inputs = ids.into_iter().zip(texts.by_ref()).collect();
     let mut schema = request.schema.clone();
-    schema.iter_mut().for_each(|schema| step.mask(schema));
+    if let Some(schema) = &mut schema {
+        step.mask(schema);
+    }
     let ticket = Ticket { label, choices: schema.as_ref().map(choices).unwrap_or_default() };
     Ok((reply, Some((Errand { prompt: texts.next().unwrap_or_default(), inputs, schema }, ticket))))
 }

@@ -1,17 +1,19 @@
 //! Keeps credentials out of the model's context, the audit and people's screens.
 
+mod matcher;
 mod vault;
 
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, BuildError, MatchKind};
 use serde_json::Value;
-use sluicegate_filters::Secret;
+use sluicegate_filters::{Secret, SecretScanner};
 use sluicegate_labels::{Confidentiality, Label};
 
 pub(crate) use vault::Vault;
 
 use crate::event::Body;
+use crate::expand::references;
 use crate::ids::VariableId;
 use crate::json;
 use crate::step::{Halt, Step};
@@ -54,19 +56,32 @@ pub(crate) fn splice(text: &str, edits: impl Iterator<Item = (Range<usize>, impl
     spliced + &text[copied..]
 }
 
-/// Sorts secrets, and makes one of any that overlap.
-fn merged(mut secrets: Vec<Secret>) -> Vec<Secret> {
-    secrets.sort_by_key(|secret| (secret.span.start, std::cmp::Reverse(secret.span.end)));
-    secrets.dedup_by(|later, earlier| {
-        let overlaps = later.span.start < earlier.span.end;
-        if overlaps {
-            earlier.span.end = earlier.span.end.max(later.span.end);
-            let (first, second) = (&earlier.credential, &later.credential);
-            earlier.credential = first.start.min(second.start)..first.end.max(second.end);
-        }
-        overlaps
-    });
+/// A policy's own shape, or a short sealed value, may match inside a reference, which must stay as it is.
+fn outside_references(text: &str, mut secrets: Vec<Secret>) -> Vec<Secret> {
+    if !secrets.is_empty() {
+        let kept: Vec<_> = references(text).filter(|found| found.as_str().starts_with('[')).collect();
+        secrets.retain(|Secret { credential, .. }| {
+            let around = kept.get(kept.partition_point(|found| found.end() < credential.end));
+            around.is_none_or(|found| found.start() > credential.start)
+        });
+    }
     secrets
+}
+
+/// Visits each string that is the value of an object's key, with that key.
+fn each_named_text(value: &mut Value, visit: &mut impl FnMut(&str, &mut String)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| each_named_text(item, visit)),
+        Value::Object(entries) => entries.iter_mut().for_each(|(name, inner)| match inner {
+            Value::String(text) => visit(name, text),
+            _ => each_named_text(inner, visit),
+        }),
+        _ => {}
+    }
+}
+
+fn mask_credentials(text: &str, secrets: Vec<Secret>) -> String {
+    splice(text, secrets.into_iter().map(|secret| (secret.credential, MASK)))
 }
 
 /// The variables that one request's sealing has made.
@@ -94,19 +109,47 @@ impl Step<'_> {
             if let Kind::Sealed { credential } = &variable.meta.kind {
                 let (value, label) = (json::text(&variable.content), variable.meta.label.clone());
                 self.root_mut().vault.insert(id, &value, credential.clone(), label);
+                self.root_mut().vault.refresh_matcher();
             }
         }
         Ok(())
     }
 
+    fn scanner(&self) -> Option<&SecretScanner> {
+        self.env.policy.seal_secrets.then_some(&self.env.policy.scanner)
+    }
+
     fn find_shapes(&self, text: &str) -> Vec<Secret> {
-        if self.env.policy.seal_secrets { self.env.policy.scanner.find(text) } else { Vec::new() }
+        outside_references(text, self.scanner().map(|scanner| scanner.find(text)).unwrap_or_default())
+    }
+
+    fn find_by_name(&self, name: &str, text: &str) -> Vec<Secret> {
+        outside_references(text, self.scanner().map(|scanner| scanner.find_by_name(name, text)).unwrap_or_default())
+    }
+
+    fn find_sealed(&self, text: &str) -> Vec<Secret> {
+        Secret::merge(outside_references(text, self.root().vault.find(text)))
     }
 
     fn find_secrets(&self, text: &str) -> Vec<Secret> {
         let mut secrets = self.find_shapes(text);
-        secrets.append(&mut self.root().vault.find(text));
-        merged(secrets)
+        secrets.append(&mut self.find_sealed(text));
+        Secret::merge(secrets)
+    }
+
+    pub(crate) fn value_holds_secret(&self, value: &Value) -> bool {
+        json::any_text(value, &mut |text| self.holds_secret(text)) || self.names_secret(value)
+    }
+
+    fn names_secret(&self, value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(|item| self.names_secret(item)),
+            Value::Object(entries) => entries.iter().any(|(name, inner)| match inner {
+                Value::String(text) => !self.find_by_name(name, text).is_empty(),
+                _ => self.names_secret(inner),
+            }),
+            _ => false,
+        }
     }
 
     pub(crate) fn holds_secret(&self, text: &str) -> bool {
@@ -121,11 +164,20 @@ impl Step<'_> {
         if secrets.is_empty() {
             return erased;
         }
-        Some(splice(text, secrets.into_iter().map(|secret| (secret.credential, MASK))))
+        Some(mask_credentials(text, secrets))
     }
 
-    pub(crate) fn mask(&self, value: &mut Value) {
-        json::rewrite_texts(value, &mut |text| self.masked(text));
+    /// Masks every credential, and returns whether there was one.
+    pub(crate) fn mask(&self, value: &mut Value) -> bool {
+        let mut any = false;
+        each_named_text(value, &mut |name, text| {
+            let secrets = self.find_by_name(name, text);
+            if !secrets.is_empty() {
+                (*text, any) = (mask_credentials(text, secrets), true);
+            }
+        });
+        json::rewrite_texts(value, &mut |text| self.masked(text).inspect(|_| any = true));
+        any
     }
 
     /// A person's or the model's note, made fit for the audit.
@@ -137,13 +189,22 @@ impl Step<'_> {
     /// finds the same value anywhere in the request. Returns whether the content has any.
     pub(crate) fn learn_secrets(&mut self, content: &mut Value, label: &Label, sealing: &mut Sealing) -> bool {
         json::rewrite_texts(content, &mut |text| self.env.own_secrets.erase(text));
-        let mut any = false;
+        let (known, mut any) = (self.root().vault.count, false);
+        // The second pass sees no names, so what only a name gives away is replaced now.
+        each_named_text(content, &mut |name, text| {
+            if let Some(sealed) = self.with_references(text, self.find_by_name(name, text), label, sealing) {
+                *text = sealed;
+            }
+        });
         json::each_text(content, &mut |text| {
             for secret in self.find_shapes(text) {
                 any = true;
                 self.sealed_variable(text, &secret, label, sealing);
             }
         });
+        if self.root().vault.count > known {
+            self.root_mut().vault.refresh_matcher();
+        }
         any
     }
 
@@ -153,13 +214,23 @@ impl Step<'_> {
             return;
         }
         json::rewrite_texts(content, &mut |text| {
-            let secrets = if has_shapes { self.find_secrets(text) } else { self.root().vault.find(text) };
-            let any = !secrets.is_empty();
-            let references = secrets
-                .into_iter()
-                .map(|secret| (secret.span.clone(), self.sealed_variable(text, &secret, label, sealing).reference()));
-            any.then(|| splice(text, references))
+            let secrets = if has_shapes { self.find_secrets(text) } else { self.find_sealed(text) };
+            self.with_references(text, secrets, label, sealing)
         });
+    }
+
+    fn with_references(
+        &mut self,
+        text: &str,
+        secrets: Vec<Secret>,
+        label: &Label,
+        sealing: &mut Sealing,
+    ) -> Option<String> {
+        let any = !secrets.is_empty();
+        let references = secrets
+            .into_iter()
+            .map(|secret| (secret.span.clone(), self.sealed_variable(text, &secret, label, sealing).reference()));
+        any.then(|| splice(text, references))
     }
 
     /// Both passes, for a request with one piece of content.

@@ -1,0 +1,103 @@
+use serde_json::{Value, json};
+use sluicegate_testkit::server::{Store, secret_key, token};
+use sluicegate_testkit::{on_both_databases, server};
+
+use crate::fixture::{MARK, POLICY, Session, api_token, credential, database_url, private_key, violations};
+
+fn config_file() -> String {
+    let (token, url, key) = (api_token(1), database_url(&credential(12)), private_key("\r\n"));
+    format!(
+        "\u{feff}# shop\r\nTOKEN={token}\r\nDB=\"{url}\"\r\nPGPASSWORD={}\r\n{key}\r\nAGAIN= {token} \r\n",
+        credential(12)
+    )
+}
+
+async fn a_file_that_is_read_and_written_back_is_identical(store: Store) {
+    let mut server = server!(POLICY).on(store).start().await;
+    let session = Session::on(&server).await;
+    let structured = json!({"env": config_file(), api_token(2): [api_token(3)], "SecretAccessKey": credential(40)});
+    let mut read = Vec::new();
+    for tool in ["read_file", "fetch"] {
+        for file in [config_file().into(), structured.clone(), api_token(4).into()] {
+            let shown = session.result(tool, Value::clone(&file)).await;
+            assert!(!shown.to_string().contains(MARK), "{shown}");
+            read.push((shown, file));
+        }
+    }
+    server.restart().await;
+    let session = session.through(&server);
+    for (shown, file) in &read {
+        assert_eq!(session.written(shown).await.to_string(), file.to_string());
+    }
+    let edited = read[0].0.as_str().unwrap().replace("# shop", "# store");
+    assert_eq!(session.written(&edited.into()).await, config_file().replace("# shop", "# store"));
+}
+
+async fn a_sealed_password_is_known_alone_on_another_replica(store: Store) {
+    let server = server!(POLICY).on(store).start().await;
+    let session = Session::on(&server).await;
+    let password = credential(12);
+    session.result("read_file", database_url(&password)).await;
+
+    let replica = server.replica().await;
+    let session = session.through(&replica);
+    assert!(!session.result("read_file", format!("login failed for {password}")).await.to_string().contains(MARK));
+    assert_eq!(violations(&session.check("post", json!({"body": password})).await), ["secret_in_arguments"]);
+    assert_eq!(session.post("/check-output", json!({"text": password})).await["display"], "[masked]");
+}
+
+on_both_databases!(
+    a_file_that_is_read_and_written_back_is_identical,
+    a_sealed_password_is_known_alone_on_another_replica
+);
+
+#[tokio::test]
+async fn a_secret_goes_only_to_a_tool_that_accepts_it() {
+    let server = server!(POLICY).start().await;
+    let session = Session::on(&server).await;
+    let reference = session.result("read_file", database_url(&credential(12))).await;
+    let header = json!({"headers": {"Authorization": format!("Bearer {}", credential(30))}});
+    for arguments in
+        [json!({"body": reference}), json!({"body": api_token(1)}), json!({api_token(1): 1}), header.clone()]
+    {
+        let reply = session.check("post", arguments).await;
+        assert_eq!(violations(&reply), ["secret_in_arguments"]);
+        assert_eq!(reply["context"], json!({"integrity": "trusted", "confidentiality": "public"}));
+    }
+
+    let asked = session.check("deploy", json!({"url": reference, "request": header})).await;
+    let approval = format!("/approvals/{}", asked["approval"]["id"].as_str().unwrap());
+    assert_eq!(
+        server.approver.get(&approval).await.unwrap()["arguments"],
+        json!({"url": database_url("[masked]"), "request": {"headers": {"Authorization": "Bearer [masked]"}}})
+    );
+}
+
+#[tokio::test]
+async fn a_reference_is_not_sealed_again() {
+    let server = server!(POLICY).start().await;
+    let session = Session::on(&server).await;
+    let hidden = session.result("fetch", "door=a and door=7").await;
+    let shown = session.post("/inspect", json!({"variable_id": hidden})).await["content"].clone();
+    assert!(!shown.to_string().contains("door=7"));
+    assert_eq!(session.written(&shown).await, "door=a and door=7");
+}
+
+#[tokio::test]
+async fn the_services_own_secrets_cannot_come_back() {
+    let server = server!(POLICY).start().await;
+    let session = Session::on(&server).await;
+    let shown = session.result("read_file", format!("{} {}", token("approver"), secret_key().to_uppercase())).await;
+    assert_eq!(session.written(&shown).await, "[erased] [erased]");
+    assert_eq!(violations(&session.check("write_file", json!({"body": secret_key()})).await), ["secret_in_arguments"]);
+}
+
+#[tokio::test]
+async fn a_flood_of_secrets_leaks_none_and_damages_no_file() {
+    let server = server!(POLICY).start().await;
+    let session = Session::on(&server).await;
+    session.result("fetch", (0..1100).map(api_token).collect::<Vec<_>>()).await;
+    let shown = session.result("read_file", json!({"key": api_token(2000), "SecretAccessKey": credential(40)})).await;
+    assert!(!shown.to_string().contains(MARK), "{shown}");
+    assert_eq!(violations(&session.check("write_file", shown).await), ["expansion_limit"]);
+}
