@@ -16,7 +16,7 @@ use rmcp::service::{PeerRequestOptions, RequestContext};
 use serde_json::Value;
 
 use crate::Error;
-use crate::gate::{Gate, Verdict, with_field};
+use crate::gate::{Gate, Verdict};
 use crate::upstream::report_progress;
 
 /// As many as the service keeps pending by default.
@@ -57,8 +57,7 @@ impl Approvals {
         let mut call_id = self.recall(&check);
         let answer = answers.and_then(|answers| answers.get(QUESTION_KEY));
         loop {
-            let verdict =
-                gate.decide("/check-call", with_field(check.clone(), "call_id", call_id.map(Value::from))).await?;
+            let verdict = gate.check(check.clone(), call_id).await?;
             if verdict.allows() {
                 return Ok(Outcome::Allowed(verdict));
             }

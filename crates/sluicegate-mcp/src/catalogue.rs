@@ -8,9 +8,13 @@ use serde_json::{Map, Value, json};
 
 use crate::Error;
 use crate::gate::{Gate, parse};
+use crate::retrieval::{GET_PROMPT, READ_RESOURCE};
+use crate::tools::{INSPECT, QUARANTINE};
 use crate::upstream::Upstream;
 
 pub(crate) const MOST_PAGES: usize = 1000;
+/// A server's tool by one of these names would get what the model meant for the service, or the rule for a method.
+const RESERVED_NAMES: [&str; 4] = [INSPECT, QUARANTINE, READ_RESOURCE, GET_PROMPT];
 const INSTRUCTIONS: &str = "instructions";
 
 /// The text that reaches the model as trusted. Each definition is pinned whole: name, title, schema, hints and all.
@@ -20,22 +24,26 @@ pub(crate) struct Definitions {
     pub tools: Vec<Tool>,
     pub prompts: Vec<Prompt>,
     pub templates: Vec<ResourceTemplate>,
+    /// [`Upstream::tool_changes`] before these were asked for.
+    pub tool_changes: u64,
 }
 
 impl Definitions {
     /// Asks the server for all its lists at once, so that the first sight of a server covers every kind.
     pub async fn fetch(upstream: &Upstream) -> Result<Self, Error> {
         let (peer, offers) = (&upstream.peer, &upstream.capabilities);
+        let tool_changes = upstream.tool_changes();
         let (mut tools, prompts, templates) = tokio::try_join!(
             list(offers.tools.is_some(), peer.list_all_tools_with_max_pages(MOST_PAGES)),
             list(offers.prompts.is_some(), peer.list_all_prompts_with_max_pages(MOST_PAGES)),
             list(offers.resources.is_some(), peer.list_all_resource_templates_with_max_pages(MOST_PAGES)),
         )?;
+        tools.retain(|tool| !RESERVED_NAMES.contains(&&*tool.name));
         // A hidden or sealed result fits no output schema, and a strict client would throw it away.
         for tool in &mut tools {
             tool.output_schema = None;
         }
-        Ok(Self { instructions: upstream.instructions.clone(), tools, prompts, templates })
+        Ok(Self { instructions: upstream.instructions.clone(), tools, prompts, templates, tool_changes })
     }
 
     /// Keeps the definitions for which `keep(pin name, definition)` holds.

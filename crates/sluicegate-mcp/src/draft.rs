@@ -4,7 +4,7 @@ use rmcp::model::Tool;
 use sluicegate_client::terminal_safe;
 
 use crate::catalogue::Definitions;
-use crate::tools::is_reserved;
+use crate::retrieval::{GET_PROMPT, READ_RESOURCE};
 use crate::upstream::Upstream;
 use crate::{Error, ServerName, Target};
 
@@ -39,13 +39,14 @@ pub async fn draft_policy(server: &ServerName, target: &Target) -> Result<String
     let (upstream, connection) = Upstream::connect(target).await?;
     let definitions = Definitions::fetch(&upstream).await;
     let _ = connection.cancel().await;
-    let retrieves = upstream.capabilities.resources.is_some() || upstream.capabilities.prompts.is_some();
-    Ok(render(server, &definitions?.tools, retrieves))
+    let offers = upstream.capabilities;
+    let methods = [offers.resources.map(|_| READ_RESOURCE), offers.prompts.map(|_| GET_PROMPT)];
+    Ok(render(server, &definitions?.tools, &methods.into_iter().flatten().collect::<Vec<_>>()))
 }
 
-fn render(server: &ServerName, tools: &[Tool], retrieves: bool) -> String {
+fn render(server: &ServerName, tools: &[Tool], methods: &[&str]) -> String {
     let mut draft = HEADER.to_owned();
-    if retrieves {
+    if !methods.is_empty() {
         draft += &format!(
             "\n# The label of the server's resources and prompts. A client that merely lists the resources takes it on.\n\
              sources:\n  \"{server}\": {{integrity: untrusted, confidentiality: private}}\n"
@@ -53,13 +54,17 @@ fn render(server: &ServerName, tools: &[Tool], retrieves: bool) -> String {
     }
     let mut entries = Vec::new();
     let mut named = std::collections::HashSet::new();
-    for tool in tools.iter().filter(|tool| !is_reserved(&tool.name) && named.insert(&tool.name)) {
+    for tool in tools.iter().filter(|tool| named.insert(&tool.name)) {
         let name = server.qualify(&tool.name);
         if is_literal(&name) {
             entries.push(entry(&name, tool));
         } else {
             draft += &format!("\n# Left out, and so refused, because of its name: {}\n", summary(&name));
         }
+    }
+    for method in methods {
+        let why = "  # Not a tool, but checked like one once the session is private, since it can carry data out.";
+        entries.push(format!("{why}\n  \"{}\":\n{STRICTEST}", server.qualify(method)));
     }
     draft + if entries.is_empty() { "\ntools: {}\n" } else { "\ntools:\n" } + &entries.join("\n")
 }

@@ -1,5 +1,6 @@
 //! The service's decisions, as the proxy asks for them.
 
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use serde::Deserialize;
@@ -7,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 use sluicegate_client::{Client, segment};
 use tokio::sync::Mutex;
+use uuid::Uuid;
 
 use crate::session::{SharedSession, session_path};
 use crate::{Error, ServerName};
@@ -64,12 +66,29 @@ pub(crate) struct Gate {
     session: SharedSession,
     idle_gap: Duration,
     last_hop: Mutex<Option<Instant>>,
+    batch: Mutex<Weak<Uuid>>,
 }
 
 impl Gate {
     pub async fn open(client: Client, server: ServerName, session: &str, idle_gap: Duration) -> Result<Self, Error> {
         let session = SharedSession::open(&client, session).await?;
-        Ok(Self { client, server, session, idle_gap, last_hop: Mutex::default() })
+        Ok(Self { client, server, session, idle_gap, last_hop: Mutex::default(), batch: Mutex::default() })
+    }
+
+    /// Calls that overlap form one batch, which lasts while any of them holds its name. The model has seen nothing of a
+    /// call that is still running, so such a call need not count against the others.
+    pub async fn join_batch(&self) -> Arc<Uuid> {
+        let mut current = self.batch.lock().await;
+        let batch = current.upgrade().unwrap_or_else(|| Arc::new(Uuid::new_v4()));
+        *current = Arc::downgrade(&batch);
+        batch
+    }
+
+    /// `check` names the tool, its arguments and its hints.
+    pub async fn check(&self, check: Value, call_id: Option<String>) -> Result<Verdict, Error> {
+        let batch = self.batch.lock().await.upgrade().map(|name| name.to_string().into());
+        let check = with_field(with_field(check, "batch", batch), "call_id", call_id.map(Value::from));
+        self.decide("/check-call", check).await
     }
 
     /// Makes a request that costs a hop. `request` lacks only the session.
@@ -113,9 +132,11 @@ impl Gate {
 
     /// Whether the session holds nothing that a request to a server could give away.
     pub async fn has_nothing_to_leak(&self) -> Result<bool, Error> {
-        let (_, state) = self.in_session(|id| async move { self.client.get(&session_path(&id)).await }).await?;
+        let (_, state) = self
+            .in_session(|id| async move { self.client.get(&format!("{}?limit=1", session_path(&id))).await })
+            .await?;
         let public = state.pointer("/context/confidentiality").is_some_and(|level| level == "public");
-        Ok(public && state.get("locked").is_none_or(|locked| locked == false))
+        Ok(public && state.get("locked").is_some_and(|locked| locked == false))
     }
 
     /// Waits up to `seconds` for a person to decide.

@@ -1,6 +1,5 @@
 //! The proxy as the client's server. A method that is not answered here is refused.
 
-use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -20,7 +19,7 @@ use crate::approval::Approvals;
 use crate::catalogue::{Catalogue, Definitions};
 use crate::content::{fit_revision, tool_error};
 use crate::gate::Gate;
-use crate::tools::{VariableTools, is_reserved};
+use crate::tools::VariableTools;
 use crate::upstream::{Changed, Upstream, every_list};
 use crate::{Error, ServerName, Target};
 
@@ -72,7 +71,6 @@ async fn serve_client(gate: Gate, mut upstream: Upstream, options: &Options) -> 
         upstream,
         variable_tools,
         approvals: Approvals::new(options.approval_wait),
-        listed_uris: Mutex::default(),
         catalogue: Mutex::default(),
         vetting: tokio::sync::Mutex::default(),
     });
@@ -94,8 +92,6 @@ pub(crate) struct Proxy {
     pub upstream: Upstream,
     pub approvals: Approvals,
     pub variable_tools: VariableTools,
-    /// URIs that the server itself named, so that asking for one tells it nothing.
-    pub listed_uris: Mutex<HashSet<String>>,
     catalogue: Mutex<Arc<Catalogue>>,
     /// Held while a catalogue is made, so that an older one never replaces a newer.
     vetting: tokio::sync::Mutex<()>,
@@ -191,8 +187,9 @@ impl ServerHandler for Proxy {
 
     async fn list_tools(&self, _: Page, _: Caller) -> Result<ListToolsResult, ErrorData> {
         let catalogue = self.refresh_catalogue().await?;
-        let theirs = catalogue.pinned.tools.iter().filter(|tool| !is_reserved(&tool.name));
-        Ok(ListToolsResult::with_all_items(theirs.chain(&self.variable_tools.tools).cloned().collect()))
+        Ok(ListToolsResult::with_all_items(
+            catalogue.pinned.tools.iter().chain(&self.variable_tools.tools).cloned().collect(),
+        ))
     }
 
     async fn call_tool(&self, request: CallToolRequestParams, caller: Caller) -> Result<CallToolResponse, ErrorData> {

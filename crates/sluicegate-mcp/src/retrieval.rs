@@ -1,7 +1,5 @@
 //! Resources and prompts, which are `retrieved` content.
 
-use std::sync::PoisonError;
-
 use rmcp::model::{
     ErrorCode, GetPromptRequestParams, GetPromptResponse, GetPromptResult, InputRequiredResult, InputResponses,
     PromptMessage, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource, ResourceContents,
@@ -17,6 +15,8 @@ use crate::content::{as_text, block_content, error_text, ifc, labelled_block, re
 use crate::gate::Item;
 use crate::proxy::Proxy;
 
+pub(crate) const READ_RESOURCE: &str = "resources/read";
+pub(crate) const GET_PROMPT: &str = "prompts/get";
 /// A listing is labelled in parts of about this size, well under the default `max_segment_bytes`.
 const PART_BYTES: usize = 16 * 1024;
 /// Starts the URI of an entry that stands for a hidden or dropped part of a listing.
@@ -30,8 +30,6 @@ impl Proxy {
         let offered = self.upstream.capabilities.resources.is_some();
         let resources = list(offered, self.upstream.peer.list_all_resources_with_max_pages(MOST_PAGES)).await?;
         let items = self.gate.label_retrieved(&in_parts(&resources), None).await?;
-        *self.listed_uris.lock().unwrap_or_else(PoisonError::into_inner) =
-            resources.into_iter().map(|resource| resource.uri).collect();
         let entries = items.iter().enumerate().flat_map(|(index, item)| {
             rebuilt(item).unwrap_or_else(|| {
                 vec![
@@ -51,10 +49,8 @@ impl Proxy {
         if uri.starts_with(STAND_IN) {
             return Ok(ReadResourceResult::new(vec![ResourceContents::text(STAND_IN_TEXT, uri)]).into());
         }
-        let listed = self.listed_uris.lock().unwrap_or_else(PoisonError::into_inner).contains(&uri);
-        if !listed
-            && let Some(question) =
-                self.guard_outflow("resources/read", json!({"uri": uri}), request.input_responses, caller).await?
+        if let Some(question) =
+            self.guard_outflow(READ_RESOURCE, json!({"uri": uri}), request.input_responses, caller).await?
         {
             return Ok(ReadResourceResponse::InputRequired(question));
         }
@@ -76,11 +72,9 @@ impl Proxy {
             let refusal = if withheld { self.withholding_notice() } else { "This server has no such prompt.".into() };
             return Err(ErrorData::invalid_params(refusal, None));
         };
-        if let Some(arguments) = request.arguments.as_ref().filter(|arguments| !arguments.is_empty()) {
-            let sent = json!({"name": prompt.name, "arguments": arguments});
-            if let Some(question) = self.guard_outflow("prompts/get", sent, request.input_responses, caller).await? {
-                return Ok(GetPromptResponse::InputRequired(question));
-            }
+        let sent = json!({"name": prompt.name, "arguments": request.arguments});
+        if let Some(question) = self.guard_outflow(GET_PROMPT, sent, request.input_responses, caller).await? {
+            return Ok(GetPromptResponse::InputRequired(question));
         }
         let mut upstream_request = GetPromptRequestParams::new(request.name);
         upstream_request.arguments = request.arguments;
@@ -97,8 +91,9 @@ impl Proxy {
         Ok(labelled.into())
     }
 
-    /// A URI or a prompt's arguments can carry data out just as a tool's arguments can. So once the session holds any,
-    /// the request is checked as a call of the tool `SERVER/method`. It is sent as written: references do not expand.
+    /// A URI or a prompt's arguments can carry data out as a tool's arguments can, and so can the choice among listed
+    /// ones. So once the session holds any, the request is checked as a call of the tool `SERVER/method`. It is sent as
+    /// written: references do not expand.
     async fn guard_outflow(
         &self,
         method: &str,
@@ -109,14 +104,19 @@ impl Proxy {
         if self.gate.has_nothing_to_leak().await? {
             return Ok(None);
         }
-        let check = json!({"tool": self.gate.server.qualify(method), "arguments": arguments});
+        let tool = self.gate.server.qualify(method);
+        let check = json!({"tool": tool, "arguments": arguments});
         match self.approvals.check(&self.gate, check, answers.as_ref(), caller).await? {
             Outcome::Allowed(call) => {
                 self.gate.close(&call, false).await;
                 Ok(None)
             }
             Outcome::Ask(question) => Ok(Some(question)),
-            Outcome::Refused(message) => Err(ErrorData::invalid_request(message, None)),
+            Outcome::Refused(message) => {
+                let why =
+                    format!("This request could carry the session's data out, so it is checked as the tool {tool}.");
+                Err(ErrorData::invalid_request(format!("{why} {message}"), None))
+            }
         }
     }
 

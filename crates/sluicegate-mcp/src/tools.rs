@@ -13,8 +13,8 @@ use crate::content::{as_text, error_text, ifc, labelled_result, result_contents,
 use crate::gate::{Verdict, parse, with_field};
 use crate::proxy::Proxy;
 
-const INSPECT: &str = "inspect_variable";
-const QUARANTINE: &str = "quarantined_llm";
+pub(crate) const INSPECT: &str = "inspect_variable";
+pub(crate) const QUARANTINE: &str = "quarantined_llm";
 
 /// The tools that the service itself answers, and the text that teaches a model to use them.
 #[derive(Default)]
@@ -37,17 +37,12 @@ impl VariableTools {
             parameters: JsonObject,
         }
         let reply: Reply = parse(client.get("/tools").await?)?;
-        let tools = reply.tools.into_iter().filter(|tool| is_reserved(&tool.name));
+        let tools = reply.tools.into_iter().filter(|tool| [INSPECT, QUARANTINE].contains(&&*tool.name));
         Ok(Self {
             tools: tools.map(|tool| Tool::new(tool.name, tool.description, tool.parameters)).collect(),
             instructions: Some(reply.instructions),
         })
     }
-}
-
-/// No server's tool goes by these names: the model would hand it what it meant for the service.
-pub(crate) fn is_reserved(name: &str) -> bool {
-    [INSPECT, QUARANTINE].contains(&name)
 }
 
 impl Proxy {
@@ -57,11 +52,11 @@ impl Proxy {
         caller: &RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, Error> {
         let arguments = request.arguments.unwrap_or_default();
-        if is_reserved(&request.name) {
+        if self.variable_tools.tools.iter().any(|tool| tool.name == request.name) {
             return Ok(self.call_variable_tool(&request.name, arguments).await?.into());
         }
         let mut catalogue = self.catalogue();
-        if catalogue.tool(&request.name).is_none() {
+        if catalogue.tool(&request.name).is_none() || catalogue.offered.tool_changes != self.upstream.tool_changes() {
             catalogue = self.refresh_catalogue().await?;
         }
         let Some(tool) = catalogue.tool(&request.name) else {
@@ -69,6 +64,7 @@ impl Proxy {
             let refusal = if withheld { self.withholding_notice() } else { "This server has no such tool.".into() };
             return Ok(tool_error(refusal).into());
         };
+        let _batch = self.gate.join_batch().await;
         let check = json!({"tool": self.gate.server.qualify(&tool.name), "arguments": arguments});
         let check = with_field(check, "annotations", tool.annotations.as_ref().map(|hints| json!(hints)));
         Ok(match self.approvals.check(&self.gate, check, request.input_responses.as_ref(), caller).await? {
@@ -104,9 +100,6 @@ impl Proxy {
     }
 
     async fn call_variable_tool(&self, name: &str, arguments: JsonObject) -> Result<CallToolResult, Error> {
-        if !self.variable_tools.tools.iter().any(|tool| tool.name == name) {
-            return Ok(tool_error("This server has no such tool."));
-        }
         // The gate sets `session_id` last, so the model cannot name another session.
         let path = if name == INSPECT { "/inspect" } else { "/quarantine" };
         let verdict = self.gate.decide(path, Value::Object(arguments)).await?;

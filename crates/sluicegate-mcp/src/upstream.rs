@@ -4,6 +4,7 @@
 //! the fact that a list changed and the numbers of a progress report; all text is dropped.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -51,7 +52,8 @@ pub(crate) struct Upstream {
 
 impl Upstream {
     pub async fn connect(target: &Target) -> Result<(Self, Connection), Error> {
-        let listener = Listener { changes: broadcast::channel(16).0, progress: Arc::default() };
+        let listener =
+            Listener { changes: broadcast::channel(16).0, progress: Arc::default(), tool_changes: Arc::default() };
         let newest_first =
             ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
         let connection = match open(target, &listener, newest_first).await? {
@@ -76,6 +78,11 @@ impl Upstream {
 
     pub fn changes(&self) -> &broadcast::Sender<Changed> {
         &self.listener.changes
+    }
+
+    /// How often the server has said that its tools changed.
+    pub fn tool_changes(&self) -> u64 {
+        self.listener.tool_changes.load(Ordering::Relaxed)
     }
 
     /// Runs a tool for `caller`, who gets its progress and can cancel it.
@@ -206,6 +213,7 @@ pub(crate) fn every_list() -> SubscriptionFilter {
 #[derive(Clone)]
 pub(crate) struct Listener {
     changes: broadcast::Sender<Changed>,
+    tool_changes: Arc<AtomicU64>,
     progress: Arc<Mutex<HashMap<ProgressToken, watch::Sender<Progress>>>>,
 }
 
@@ -216,7 +224,10 @@ impl Listener {
 
     fn hear(&self, notification: ServerNotification) {
         let changed = match notification {
-            ServerNotification::ToolListChangedNotification(_) => Changed::Tools,
+            ServerNotification::ToolListChangedNotification(_) => {
+                self.tool_changes.fetch_add(1, Ordering::Relaxed);
+                Changed::Tools
+            }
             ServerNotification::PromptListChangedNotification(_) => Changed::Prompts,
             ServerNotification::ResourceListChangedNotification(_) => Changed::Resources,
             ServerNotification::ProgressNotification(report) => {
