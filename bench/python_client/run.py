@@ -16,6 +16,7 @@ import time
 import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -88,20 +89,32 @@ def contenders(url: str, token: str) -> dict[str, Callable[[], Awaitable[Call]]]
     }
 
 
-async def measure(url: str, token: str, rounds: int) -> dict[str, list[float]]:
-    """Microseconds for each call. Contenders take turns, so that noise falls on all alike."""
+@dataclass
+class Samples:
+    """Microseconds for each call: on the clock, and of this process's CPU."""
+
+    elapsed: list[float] = field(default_factory=list)
+    cpu: list[float] = field(default_factory=list)
+
+    async def time(self, call: Call) -> None:
+        clock, cpu = time.perf_counter(), time.process_time()
+        shown = await call()
+        self.elapsed.append((time.perf_counter() - clock) * 1e6)
+        self.cpu.append((time.process_time() - cpu) * 1e6)
+        assert "var_" in shown and "linker" not in shown, "the result was not hidden"
+
+
+async def measure(url: str, token: str, rounds: int) -> dict[str, Samples]:
+    """Contenders take turns, so that noise falls on all alike. The first round is a warm-up."""
     starts = contenders(url, token)
-    samples: dict[str, list[float]] = {name: [] for name in starts}
+    samples = {name: Samples() for name in starts}
     order = random.Random(0)
-    for _ in range(rounds + 1):
+    for number in range(rounds + 1):
         for name in order.sample(list(starts), len(starts)):
             call = await starts[name]()
             for _ in range(CALLS_PER_SESSION):
-                started = time.perf_counter()
-                shown = await call()
-                samples[name].append((time.perf_counter() - started) * 1e6)
-                assert "var_" in shown and "linker" not in shown, f"{name} did not hide the result"
-    return {name: times[CALLS_PER_SESSION:] for name, times in samples.items()}
+                await (samples[name] if number else Samples()).time(call)
+    return samples
 
 
 @contextmanager
@@ -127,7 +140,7 @@ def main() -> None:
     # /tmp is often in memory, where a commit costs nothing.
     parser.add_argument("--work", default="/var/tmp", help="where to put the service's store")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", message=".*experimental")
+    warnings.filterwarnings("ignore", message=".*is experimental")
 
     token = secrets.token_hex(16)
     with (
@@ -135,11 +148,13 @@ def main() -> None:
         serving(options.binary, data, token) as url,
     ):
         samples = asyncio.run(measure(url, token, options.rounds))
-    baseline = statistics.median(samples[REFERENCE])
-    print("| Guard | Median, µs | 95th percentile, µs | Median ÷ FIDES |\n|---|---|---|---|")
-    for name, times in samples.items():
-        median, tail = statistics.median(times), statistics.quantiles(times, n=20)[-1]
-        print(f"| {name} | {median:.0f} | {tail:.0f} | {median / baseline:.2f} |")
+    baseline = statistics.median(samples[REFERENCE].elapsed)
+    print("| Guard | Median, µs | ÷ FIDES | 95th percentile, µs | The agent's CPU, µs |")
+    print("|---|---|---|---|---|")
+    for name, each in samples.items():
+        median, cpu = statistics.median(each.elapsed), statistics.median(each.cpu)
+        tail = statistics.quantiles(each.elapsed, n=20)[-1]
+        print(f"| {name} | {median:.0f} | {median / baseline:.2f} | {tail:.0f} | {cpu:.0f} |")
 
 
 if __name__ == "__main__":

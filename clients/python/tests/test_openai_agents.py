@@ -1,7 +1,7 @@
 """What is particular to the OpenAI Agents SDK."""
 
 import pytest
-from agents import Runner, ToolOutputImage, function_tool, handoff
+from agents import RunConfig, Runner, ToolOutputImage, function_tool, handoff
 from hosts import INSPECT, READ, WRITE, WRITE_ISSUE
 from hosts.openai import OpenAIHost
 from sluicegate import Labeled, SluicegateError
@@ -32,7 +32,9 @@ def test_an_agent_as_a_tool_is_guarded_too(service, world):
 def test_a_hosted_tool_of_an_agent_as_a_tool_is_refused(service):
     inner = OpenAIHost(service, [], ["Found it."], "async", hosted=True)
     host = OpenAIHost(service, [], [("delegate", {"input": "Search."}), "Done."], "async")
-    host.agent.tools = [inner.agent.as_tool("delegate", "Ask another agent.")]
+    host.agent.tools = [
+        inner.agent.as_tool("delegate", "Ask another agent.", run_config=RunConfig())
+    ]
     host.send("Search.")
     assert inner.script.requests == []
 

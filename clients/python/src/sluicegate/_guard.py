@@ -124,10 +124,14 @@ class Conversation:
         shown = await self.session._label(texts or ["attachment"], channel="user", hide=False)
         return shown[: len(texts)]
 
-    async def before_model(self, unguarded_tools: Sequence[str]) -> None:
-        """Call before each model request, with the tools whose calls will reach no hook."""
+    def before_model(self) -> None:
+        """Call before each model request: it ends a stopped loop, and starts a batch."""
         if self.stop:
             raise self.stop
+        self.batch = secrets.token_hex(8)
+
+    async def admit_hosted(self, unguarded_tools: Sequence[str]) -> None:
+        """Call before the model is offered tools whose calls will reach no hook."""
         if unguarded_tools and self.guard._hosted_tools == "refuse":
             raise SluicegateError(
                 f"Sluicegate cannot check calls to {', '.join(unguarded_tools)}. Use function "
@@ -135,7 +139,6 @@ class Conversation:
             )
         if unguarded_tools:
             await self.session.retrieved("Results of hosted tools", hide=False)
-        self.batch = secrets.token_hex(8)
 
     async def check(self, tool: str, arguments: Mapping[str, Any], call_id: str) -> Permit | Denied:
         """Decide a call. On a denial, see `pauses`; otherwise its message is the result."""

@@ -132,7 +132,8 @@ class _Requests(ChatMiddleware):
     async def process(self, context: ChatContext, call_next: _Next) -> None:
         options = context.options or {}
         self._format = options.get("response_format")
-        await self._conversation.before_model(
+        self._conversation.before_model()
+        await self._conversation.admit_hosted(
             [
                 str(tool.get("type") if isinstance(tool, dict) else getattr(tool, "name", "a tool"))
                 for tool in options.get("tools") or ()

@@ -121,7 +121,7 @@ async def _call_model(
     for result in takewhile(_is_result, request.messages[::-1]):
         if _STOP in result.response_metadata:
             raise Denied(result.response_metadata[_STOP])
-    await conversation.before_model(
+    await conversation.admit_hosted(
         [str(t.get("type", next(iter(t), ""))) for t in request.tools if isinstance(t, dict)]
     )
     manifest = await conversation.client.tools()

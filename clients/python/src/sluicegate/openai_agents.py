@@ -60,7 +60,6 @@ _MEDIA = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 class _Run:
     conversation: Conversation
     manifest: JsonObject
-    unguarded: list[str] = field(default_factory=list)
     # What `needs_approval` learned, by call id: checking twice would spend an approval.
     decisions: dict[str, tuple[JsonObject, Permit | Denied]] = field(default_factory=dict)
 
@@ -197,7 +196,7 @@ def _with_filter(given: RunConfig | JsonObject | None) -> RunConfig:
         run = _current()
         if "get_all_tools" not in vars(data.agent):
             raise SluicegateError(f"Sluicegate cannot reach the tools of {data.agent.name}")
-        await run.conversation.before_model(run.unguarded)
+        run.conversation.before_model()
         request: ModelInputData = await _resolved(theirs(data)) if theirs else data.model_data
         instructions = filter(None, [request.instructions, run.manifest["instructions"]])
         return dataclasses.replace(request, instructions="\n\n".join(instructions))
@@ -227,9 +226,10 @@ def _protect(agent: Agent[Any]) -> None:
         if run is None:
             # `RunState.from_json` lists tools outside a run. Calling one there fails.
             return guarded
-        run.unguarded = [tool.name for tool in tools if not isinstance(tool, FunctionTool)]
+        hosted = [tool.name for tool in tools if not isinstance(tool, FunctionTool)]
         if agent.prompt is not None:
-            run.unguarded.append("the tools of a stored prompt")
+            hosted.append("the tools of a stored prompt")
+        await run.conversation.admit_hosted(hosted)
         return [*guarded, *map(_model_tool, run.manifest["tools"])]
 
     vars(agent)["get_all_tools"] = get_all_tools

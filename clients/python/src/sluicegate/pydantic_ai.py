@@ -89,7 +89,8 @@ class Guard(BaseGuard, AbstractCapability[Any]):
             self._begun = True
             await self._admit_prompts(ctx.prompt, request_context)
         parameters = request_context.model_request_parameters
-        await self._run.before_model(
+        self._run.before_model()
+        await self._run.admit_hosted(
             [tool.kind for tool in parameters.native_tools]
             + [tool.name for tool in parameters.function_tools if tool.kind == "external"]
         )
