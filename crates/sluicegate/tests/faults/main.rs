@@ -1,0 +1,16 @@
+//! What the service must survive. Each test is quick, unless `SLUICEGATE_TEST_FULL=1` asks for its full size.
+
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "helpers of tests fail as tests do")]
+
+mod batches;
+mod clients;
+#[cfg(target_os = "linux")]
+mod disk;
+mod kills;
+#[cfg(target_os = "linux")]
+mod memory;
+mod outages;
+mod overload;
+mod reloads;
+mod shutdown;
+mod support;
