@@ -10,7 +10,7 @@ use crate::json;
 use crate::paths::{is_absent, one_or_many};
 use crate::policy::{Argument, Condition, Origins, Policy, Tool};
 use crate::step::{Halt, Live, Step};
-use crate::values::{self, Location, Typed, ValueType};
+use crate::values::{self, Location, Prose, Typed, ValueType};
 
 /// Each is compared with every kept user turn, so more than this fail their condition.
 const MAX_VALUES: usize = 256;
@@ -19,7 +19,7 @@ const MAX_VALUES: usize = 256;
 pub(crate) type Spending = BTreeMap<String, Decimal>;
 
 /// The declared arguments that are set. `None` if one that is not optional is missing, or an undeclared one is
-/// set: that could be a further recipient, or change what the others mean.
+/// there: that could be a further recipient, or change what the others mean.
 fn declared<'t, 'v>(tool: &'t Tool, arguments: &'v Value) -> Option<Vec<(&'t Argument, &'v Value)>> {
     let mut pairs = Vec::new();
     let whole = tool.arguments.as_ref()?.pair(arguments, &mut pairs);
@@ -54,7 +54,7 @@ impl Step<'_> {
         let mut voucher = Voucher {
             policy: self.env.policy,
             root: self.root(),
-            turns: turns.iter().filter_map(|(_, turn)| turn.content.as_str()).collect(),
+            turns: turns.iter().filter_map(|(_, turn)| turn.content.as_str()).map(Prose::new).collect(),
             tested: 0,
             spending: Spending::new(),
         };
@@ -68,7 +68,7 @@ impl Step<'_> {
 struct Voucher<'a> {
     policy: &'a Policy,
     root: &'a Live,
-    turns: Vec<&'a str>,
+    turns: Vec<Prose<'a>>,
     tested: usize,
     spending: Spending,
 }
@@ -78,9 +78,9 @@ impl Voucher<'_> {
         match &condition.origins {
             Some(origins) if condition.on_links => !json::any_text(value, &mut |text| self.has_new_link(text, origins)),
             None if condition.budget.is_none() && argument.value_type == ValueType::Exact => true,
-            origins => one_or_many(value).iter().all(|item| {
-                argument.value_type.read(item).is_some_and(|item| {
-                    origins.as_ref().is_none_or(|origins| self.comes_from(&item, origins))
+            origins => one_or_many(value).iter().all(|written| {
+                argument.value_type.read(written).is_some_and(|item| {
+                    origins.as_ref().is_none_or(|origins| self.comes_from(&item, written, origins))
                         && condition.budget.as_ref().is_none_or(|budget| self.spend(budget, &item))
                 })
             }),
@@ -88,15 +88,24 @@ impl Voucher<'_> {
     }
 
     fn has_new_link(&mut self, text: &str, origins: &Origins) -> bool {
-        let mut is_known =
-            |url: Location| self.policy.allows_link_host(&url.host) || self.comes_from(&Typed::Url(url), origins);
-        !sluicegate_filters::find_links(text).into_iter().all(|link| Location::parse(link).is_some_and(&mut is_known))
+        !sluicegate_filters::find_links(text).into_iter().all(|link| {
+            // A chat client that ends a link early would find a second one in its tail.
+            let url = Location::parse(link).filter(|url| !url.holds_another());
+            url.is_some_and(|url| {
+                self.policy.allows_link_host(&url.host) || self.comes_from(&Typed::Url(url), &link.into(), origins)
+            })
+        })
     }
 
-    fn comes_from(&mut self, value: &Typed, origins: &Origins) -> bool {
+    fn comes_from(&mut self, value: &Typed, written: &Value, origins: &Origins) -> bool {
         self.tested += 1;
-        let is_remembered =
-            |set: &String| self.root.session.usage.remembers(set, self.root.digest_text(&value.canonical()));
+        // A link that was remembered without a scheme may be given the secure one.
+        let bare =
+            written.as_str().filter(|_| matches!(value, Typed::Url(_))).and_then(|url| url.strip_prefix("https://"));
+        let is_remembered = |set: &String| {
+            let mut forms = [written, &bare.into()].map(values::remembered_form).into_iter().flatten();
+            forms.any(|form| self.root.session.usage.remembers(set, self.root.digest_text(&form)))
+        };
         self.tested <= MAX_VALUES
             && (origins.one_of.iter().any(|pattern| pattern.matches(value))
                 || origins.sets.iter().any(is_remembered)

@@ -1,10 +1,11 @@
-//! What a policy's paths say about a structured result: which fields may be shown, and who may read it.
+//! What a policy's paths say about a structured result: which fields may be shown, who may read it, and what is
+//! remembered of it.
 
 use serde_json::{Map, Value};
 use sluicegate_labels::Readers;
 
 use crate::paths::{PathTree, one_or_many};
-use crate::policy::{FieldTrust, ReaderField};
+use crate::policy::{FieldTrust, ReaderField, Remember};
 use crate::values;
 
 /// The key under which an object's unnamed entries are hidden together, since a stranger may write their keys too.
@@ -78,22 +79,55 @@ impl Splitter<'_> {
 
 /// Who may read a result: for one record, everyone its fields name; for a list, those who may read every record.
 pub(crate) fn readers(tree: &PathTree<ReaderField>, value: &Value) -> Readers {
+    let shared = |all: Readers, more: Readers| all.intersection(&more);
     match (tree, value) {
         (PathTree::Leaf(ReaderField::Keys), Value::Object(entries)) => {
             entries.keys().filter_map(|name| values::person(name)).collect()
         }
-        (PathTree::Leaf(ReaderField::Values), _) => {
-            one_or_many(value).iter().filter_map(Value::as_str).filter_map(values::person).collect()
-        }
-        (PathTree::List(inner), Value::Array(_)) if matches!(**inner, PathTree::Leaf(ReaderField::Values)) => {
-            readers(inner, value)
+        (PathTree::Leaf(ReaderField::Values), _) => people(one_or_many(value).iter()),
+        (PathTree::Leaf(ReaderField::Entries(key)), _) => {
+            people(one_or_many(value).iter().filter_map(|one| one.get(key)))
         }
         (PathTree::List(inner), Value::Array(records)) => {
-            records.iter().map(|record| readers(inner, record)).reduce(|a, b| a.intersection(&b)).unwrap_or_default()
+            records.iter().map(|record| readers(inner, record)).reduce(shared).unwrap_or_default()
         }
-        (PathTree::Object(branches), Value::Object(entries)) => (branches.iter())
-            .filter_map(|(key, branch)| Some(readers(branch, entries.get(key)?)))
-            .fold(Readers::NOBODY, |all, more| all.union(&more)),
+        (PathTree::Object(branches), Value::Object(entries)) => {
+            let under = |(key, branch): (&String, _)| readers(branch, entries.get(key).unwrap_or(&Value::Null));
+            // Whoever may read every record of one list may not thereby read those of another.
+            let (lists, own): (Vec<_>, Vec<_>) = branches.iter().partition(|(_, branch)| branch.has_list());
+            let of_lists = lists.into_iter().map(under).reduce(shared).unwrap_or_default();
+            own.into_iter().map(under).fold(of_lists, |all, more| all.union(&more))
+        }
         _ => Readers::NOBODY,
+    }
+}
+
+fn people<'a>(names: impl Iterator<Item = &'a Value>) -> Readers {
+    names.filter_map(Value::as_str).filter_map(values::person).collect()
+}
+
+impl Remember {
+    /// What a result adds to the set. Under an attacker's influence, a merely trusted field may echo their choice.
+    pub(crate) fn values_in(&self, result: &Value, influenced: bool) -> Vec<String> {
+        if influenced && !self.is_generated {
+            return Vec::new();
+        }
+        let mut fields = Vec::new();
+        self.field.pair(result, &mut fields);
+        let mut texts: Vec<Option<&Value>> = fields.into_iter().map(|((), value)| Some(value)).collect();
+        for selector in &self.when {
+            // Both paths lead through the same lists, so their values line up by record.
+            let mut tests = Vec::new();
+            selector.pair(result, &mut tests);
+            texts =
+                texts.into_iter().zip(tests).map(|(text, (test, value))| text.filter(|_| test.passes(value))).collect();
+        }
+        let values = texts.into_iter().flatten();
+        if self.takes_links {
+            let links = values.filter_map(Value::as_str).flat_map(sluicegate_filters::find_links);
+            links.filter_map(|link| values::remembered_form(&link.into())).collect()
+        } else {
+            values.filter_map(values::remembered_form).collect()
+        }
     }
 }

@@ -2,12 +2,16 @@
 //!
 //! Every text is a fixed template over the policy's own names. None holds content, not even a key.
 
-use sluicegate_labels::Confidentiality;
+use indexmap::IndexSet;
+use sluicegate_labels::{Confidentiality, Label};
 
 use crate::api::ApprovalStatus;
-use crate::policy::{Argument, Policy, Rule, Tool};
+use crate::policy::{Argument, Mode, Policy, Rule, Tool};
 use crate::trace::{Cause, Traced};
+use crate::values::ValueType;
 use crate::violation::{Violation, ViolationType};
+
+const LEAVE_OUT_PRIVATE: &str = "Leave out the references to private data.";
 
 /// What the texts may draw on.
 pub(crate) struct Subject<'a> {
@@ -16,6 +20,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) cap: Confidentiality,
     pub(crate) context: &'a Traced,
     pub(crate) arguments: &'a Traced,
+    /// Whether the session may still see a boolean or enum answer without turning untrusted.
+    pub(crate) may_reveal: bool,
 }
 
 fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
@@ -104,8 +110,7 @@ impl Subject<'_> {
             sentences.push("A person rejected this call. Do not repeat it; tell the user.".into());
             return sentences.join(" ");
         }
-        let mut routes: Vec<String> = violations.iter().flat_map(|violation| self.routes(violation.kind)).collect();
-        routes.dedup();
+        let mut routes = self.open_routes(violations);
         let last = match (approval, routes.is_empty()) {
             (Some(_), _) => "A person has been asked to approve this exact call; tell the user that it is waiting.",
             (None, true) => "Repeating the call will not help. Tell the user what could not be done.",
@@ -116,32 +121,57 @@ impl Subject<'_> {
         sentences.join(" ")
     }
 
+    /// A route around one violation leads nowhere while another has none.
+    fn open_routes(&self, violations: &[Violation]) -> Vec<String> {
+        let is_dry_run = self.entry.map_or(self.policy.mode, |(_, rule)| rule.mode) == Mode::DryRun;
+        let kinds = violations.iter().map(|violation| violation.kind);
+        let standing = kinds.filter(|kind| !(is_dry_run && kind.is_waived_in_dry_run()));
+        let each: Vec<_> =
+            standing.filter(|kind| *kind != ViolationType::ApprovalRequired).map(|kind| self.routes(kind)).collect();
+        let is_open = each.iter().all(|routes| !routes.is_empty());
+        let mut routes: IndexSet<String> = each.into_iter().flatten().filter(|_| is_open).collect();
+        let selectors = self.entry.map(|(tool, _)| tool.selecting_arguments()).unwrap_or_default();
+        if !selectors.is_empty() && violations.iter().any(|violation| violation.kind.is_about_labels()) {
+            routes.insert(format!("Other rules hold for other values of {}.", listed(selectors)));
+        }
+        routes.into_iter().collect()
+    }
+
     fn routes(&self, kind: ViolationType) -> Vec<String> {
         let declared = self.entry.map(|(tool, _)| tool.declared_arguments()).unwrap_or_default();
         let paths = |test: fn(&Argument) -> bool| listed(declared.iter().filter(|one| test(one)).map(|one| &one.path));
-        let mut routes = Vec::new();
+        let (context, mut routes) = (&self.context.label, Vec::new());
         match kind {
             ViolationType::UntrustedContext => routes.extend(conditions(&declared)),
             ViolationType::UntrustedArguments => {
-                let content = paths(|argument| argument.content);
-                routes.extend((!content.is_empty()).then(|| format!("Untrusted references may go in {content} only.")));
-                routes.extend(self.ways_to_clean());
+                // Once the context is untrusted, clean arguments are not enough.
+                if context.is_trusted() {
+                    routes.extend(self.ways_to_stay_clean(&paths(|argument| argument.content)));
+                }
                 routes.extend(conditions(&declared));
             }
-            ViolationType::MaxAllowedConfidentiality | ViolationType::PrincipalMismatch
-                if self.context.label.confidentiality() <= self.cap && !self.arguments.label.is_public() =>
-            {
-                routes.push("Leave out the references to private data.".into());
-                routes.extend(self.sanitizers().map(|names| format!("Or pass them through {names} first.")));
+            ViolationType::MaxAllowedConfidentiality if context.confidentiality() <= self.cap => {
+                routes.extend(self.ways_to_stay_within_cap());
             }
-            ViolationType::RecipientNotReader => routes.push(format!(
-                "In {}, name only people who could already see the data, one to a value. Set no argument but {}.",
-                paths(|argument| argument.recipient),
-                paths(|_| true),
-            )),
+            ViolationType::PrincipalMismatch if context.confidentiality() < Confidentiality::UserIdentity => {
+                routes.push(LEAVE_OUT_PRIVATE.into());
+            }
+            ViolationType::RecipientNotReader => {
+                if context.join(&self.arguments.label).readers().is_empty() {
+                    let is_needed = declared.iter().any(|argument| argument.recipient && !argument.optional);
+                    routes.extend((!is_needed).then(|| format!("Leave out {}.", paths(|argument| argument.recipient))));
+                } else {
+                    routes.push(format!(
+                        "In {}, name only people who could already see the data, one to a value. Set no argument but {}.",
+                        paths(|argument| argument.recipient),
+                        paths(|_| true),
+                    ));
+                }
+                routes.extend(context.is_public().then(|| LEAVE_OUT_PRIVATE.into()));
+            }
             ViolationType::MissingPrerequisite => routes.push("Call that first.".into()),
             ViolationType::SecretInArguments => {
-                routes.push("Leave out the secret, and any reference that holds one.".into())
+                routes.push("Leave out the secret, and any reference that holds one.".into());
             }
             ViolationType::UnknownVariable => routes.push("Copy the reference exactly as you were given it.".into()),
             ViolationType::ExpansionLimit => routes.push("Use fewer references.".into()),
@@ -150,17 +180,29 @@ impl Subject<'_> {
         routes
     }
 
-    fn sanitizers(&self) -> Option<String> {
+    /// The sanitisers whose results would do.
+    fn sanitizers(&self, would_do: impl Fn(&Label) -> bool) -> Option<String> {
         let tools = self.policy.tools.values().filter(|tool| tool.rule.sanitizer && !tool.is_glob);
-        Some(listed(tools.map(|tool| &tool.name))).filter(|names| !names.is_empty())
+        Some(listed(tools.filter(|tool| would_do(&tool.rule.label)).map(|tool| &tool.name)))
+            .filter(|names| !names.is_empty())
     }
 
-    fn ways_to_clean(&self) -> impl Iterator<Item = String> {
+    fn ways_to_stay_within_cap(&self) -> impl Iterator<Item = String> {
+        let sanitizers = self.sanitizers(|label| label.confidentiality() <= self.cap);
+        let sanitize = sanitizers.map(|names| format!("Or pass them through {names} first."));
+        [LEAVE_OUT_PRIVATE.to_owned()].into_iter().chain(sanitize)
+    }
+
+    fn ways_to_stay_clean(&self, content: &str) -> impl Iterator<Item = String> {
+        let placement = match content {
+            "" => "Leave out the untrusted references. Inspecting them will not help.".to_owned(),
+            _ => format!("Untrusted references may go in {content} only."),
+        };
+        let sanitizers = self.sanitizers(Label::is_trusted);
+        let sanitize = sanitizers.map(|names| format!("Pass the reference through {names}, and use the result."));
         let choice =
             "Ask `quarantined_llm` with a boolean or enum schema, and write the value yourself from its answer.";
-        let sanitize =
-            self.sanitizers().map(|names| format!("Pass the reference through {names}, and use the result."));
-        sanitize.into_iter().chain((self.policy.max_revealed_bits > 0).then(|| choice.to_owned()))
+        [placement].into_iter().chain(sanitize).chain(self.may_reveal.then(|| choice.to_owned()))
     }
 }
 
@@ -173,16 +215,23 @@ fn conditions(declared: &[&Argument]) -> Option<String> {
             let kinds = [
                 (origins.user_turn, "exactly as the user wrote it"),
                 (!origins.one_of.is_empty(), "on the allow-list"),
-                (!origins.sets.is_empty(), "from a trusted field of an earlier result"),
+                (!origins.sets.is_empty(), "exactly as a trusted source gave it earlier"),
             ];
             kinds.iter().filter(|(applies, _)| *applies).map(|(_, kind)| *kind).collect::<Vec<_>>().join(" or ")
         });
         let budget = condition.budget.as_ref().map(|budget| format!("within what is left of the budget `{budget}`"));
-        let tests = origins.into_iter().chain(budget).collect::<Vec<_>>().join(", and ");
+        let form = match argument.value_type {
+            ValueType::Number => Some("a JSON number".to_owned()),
+            ValueType::Money => Some("a JSON number with at most two decimals".to_owned()),
+            ValueType::Date => Some("written YYYY-MM-DD".to_owned()),
+            _ => None,
+        };
+        let tests = form.into_iter().chain(origins).chain(budget).collect::<Vec<_>>().join(", and ");
         let each_link = if condition.on_links { "each link in " } else { "" };
         (!tests.is_empty()).then(|| format!("{each_link}`{path}` is {tests}"))
     };
-    declared.iter().any(|argument| argument.when_untrusted.is_some()).then(|| {
+    let can_hold = declared.iter().all(|argument| argument.optional || argument.when_untrusted.is_some());
+    (can_hold && declared.iter().any(|argument| argument.when_untrusted.is_some())).then(|| {
         let mut tests: Vec<String> = declared.iter().filter_map(describe).collect();
         tests.push(format!("no argument is set but {}", listed(declared.iter().map(|argument| &argument.path))));
         format!("It can still run if: {}.", tests.join("; "))

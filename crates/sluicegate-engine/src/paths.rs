@@ -79,6 +79,15 @@ impl<T> PathTree<T> {
         }
     }
 
+    /// Whether a list lies on the way to some leaf.
+    pub(crate) fn has_list(&self) -> bool {
+        match self {
+            Self::Leaf(_) => false,
+            Self::Object(branches) => branches.values().any(Self::has_list),
+            Self::List(_) => true,
+        }
+    }
+
     /// The part of the tree that covers a key. A leaf covers everything inside it.
     pub(crate) fn under_key(&self, key: &str) -> Option<&Self> {
         match self {
@@ -98,7 +107,8 @@ impl<T> PathTree<T> {
 
     /// Pairs each leaf with the value at its path, or with null where that is missing.
     ///
-    /// Returns whether the paths account for the whole value: no other key is set, and every shape fits.
+    /// Returns whether the paths account for the whole value: every shape fits, and there is no other key. Even a null
+    /// one counts, since many APIs read that as "clear this field".
     pub(crate) fn pair<'t, 'v>(&'t self, value: &'v Value, pairs: &mut Vec<(&'t T, &'v Value)>) -> bool {
         match (self, value) {
             (Self::Leaf(leaf), _) => {
@@ -109,7 +119,7 @@ impl<T> PathTree<T> {
                 items.iter().fold(true, |whole, item| inner.pair(item, pairs) & whole)
             }
             (Self::Object(branches), Value::Object(entries)) => {
-                let named = entries.iter().all(|(key, value)| value.is_null() || branches.contains_key(key));
+                let named = entries.keys().all(|key| branches.contains_key(key));
                 branches.iter().fold(named, |whole, (key, branch)| {
                     branch.pair(entries.get(key).unwrap_or(&Value::Null), pairs) & whole
                 })

@@ -1,9 +1,13 @@
 //! Argument values, read whole and by type. What does not parse matches nothing.
 
+use std::cell::OnceCell;
+
+use jiff::civil::Date;
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
+use sluicegate_filters::find_links;
 use sluicegate_labels::Reader;
 use url::Url;
 
@@ -20,6 +24,10 @@ pub enum ValueType {
     Url,
     /// A JSON number.
     Number,
+    /// A JSON number above zero, with at most two decimals.
+    Money,
+    /// A day of the calendar, as `YYYY-MM-DD`.
+    Date,
     /// The name of one of the policy's `groups`. As a recipient, it stands for every member.
     Group,
 }
@@ -39,6 +47,12 @@ impl ValueType {
             (Self::Exact | Self::Group, Value::String(text)) => Some(Typed::Text(text.clone())),
             (Self::Exact, Value::Bool(flag)) => Some(Typed::Boolean(*flag)),
             (Self::Exact | Self::Number, Value::Number(number)) => decimal(number.as_str()).map(Typed::Number),
+            (Self::Money, Value::Number(number)) => {
+                decimal(number.as_str()).filter(|sum| *sum > Decimal::ZERO && sum.scale() <= 2).map(Typed::Number)
+            }
+            (Self::Date, Value::String(text)) => {
+                text.parse::<Date>().is_ok_and(|day| day.to_string() == *text).then(|| Typed::Text(text.clone()))
+            }
             (Self::Address, Value::String(text)) => address(text).map(Typed::Address),
             (Self::Url, Value::String(text)) => Location::parse(text).map(Typed::Url),
             _ => None,
@@ -83,12 +97,14 @@ pub(crate) fn reader(text: &str) -> Option<Reader> {
 }
 
 /// Where a URL leads.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Location {
     /// With its port, if that is not the default.
     pub(crate) host: String,
-    /// The path, query and fragment.
+    /// The path, query and fragment, as written: the tool is given `/secret/..`, and may well send it.
     rest: String,
+    /// Whether it starts with `https://`.
+    is_secure: bool,
 }
 
 impl Location {
@@ -98,16 +114,27 @@ impl Location {
             return None;
         }
         let is_web = |scheme: &str| scheme.eq_ignore_ascii_case("https") || scheme.eq_ignore_ascii_case("http");
-        let (scheme, bare) = text.split_once("://").filter(|(scheme, _)| is_web(scheme)).unwrap_or(("https", text));
+        let with_scheme = text.split_once("://").filter(|(scheme, _)| is_web(scheme));
+        let (scheme, bare) = with_scheme.unwrap_or(("https", text));
         let url = Url::parse(&format!("{scheme}://{bare}")).ok()?;
-        let authority = bare.split(['/', '?', '#']).next()?;
+        let (authority, rest) = bare.split_at(bare.find(['/', '?', '#']).unwrap_or(bare.len()));
         let (written, port) = authority.split_once(':').unwrap_or((authority, "0"));
         let host = url.host_str().filter(|host| is_domain(host) && host.eq_ignore_ascii_case(written))?;
-        port.parse::<u16>().ok()?;
+        port.parse::<u16>().ok().filter(|number| number.to_string() == port)?;
         Some(Self {
             host: url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}")),
-            rest: url[url::Position::BeforePath..].to_owned(),
+            rest: format!("/{}", rest.strip_prefix('/').unwrap_or(rest)),
+            is_secure: with_scheme.is_some() && url.scheme() == "https",
         })
+    }
+
+    pub(crate) fn holds_another(&self) -> bool {
+        self.rest.contains("//") || self.rest.to_ascii_lowercase().contains("www.")
+    }
+
+    /// Whether this leads where `named` does, and no less securely.
+    pub(crate) fn stands_for(&self, named: &Self) -> bool {
+        self.host == named.host && self.rest == named.rest && self.is_secure >= named.is_secure
     }
 }
 
@@ -120,14 +147,14 @@ pub(crate) struct HostPattern {
 
 impl HostPattern {
     pub(crate) fn parse(text: &str) -> Option<Self> {
-        let (pattern, rest) = Self::split(text)?;
-        (rest == "/").then_some(pattern)
+        let (pattern, location) = Self::split(text)?;
+        (location.rest == "/").then_some(pattern)
     }
 
-    fn split(text: &str) -> Option<(Self, String)> {
+    fn split(text: &str) -> Option<(Self, Location)> {
         let wildcard = text.strip_prefix("*.");
-        let Location { host, rest } = Location::parse(wildcard.unwrap_or(text))?;
-        Some((Self { host, subdomains: wildcard.is_some() }, rest))
+        let location = Location::parse(wildcard.unwrap_or(text))?;
+        Some((Self { host: location.host.clone(), subdomains: wildcard.is_some() }, location))
     }
 
     pub(crate) fn matches(&self, host: &str) -> bool {
@@ -145,7 +172,7 @@ pub(crate) enum Pattern {
     Equal(Typed),
     Addresses(sluicegate_labels::Readers),
     /// A host with any path, with one path, or with those under `path/*`.
-    Site(HostPattern, String),
+    Site(HostPattern, Location),
 }
 
 impl Pattern {
@@ -155,7 +182,7 @@ impl Pattern {
                 .filter(|_| text.contains('@'))
                 .map(|reader| Self::Addresses([reader].into_iter().collect())),
             (ValueType::Url, Value::String(text)) => {
-                HostPattern::split(text).map(|(host, rest)| Self::Site(host, rest))
+                HostPattern::split(text).map(|(host, listed)| Self::Site(host, listed))
             }
             _ => value_type.read(value).map(Self::Equal),
         }
@@ -165,7 +192,9 @@ impl Pattern {
         match (self, value) {
             (Self::Equal(expected), _) => expected == value,
             (Self::Addresses(readers), Typed::Address(address)) => readers.includes(address),
-            (Self::Site(host, path), Typed::Url(url)) => host.matches(&url.host) && path_matches(path, &url.rest),
+            (Self::Site(host, listed), Typed::Url(url)) => {
+                host.matches(&url.host) && path_matches(&listed.rest, &url.rest) && url.is_secure >= listed.is_secure
+            }
             _ => false,
         }
     }
@@ -173,7 +202,7 @@ impl Pattern {
 
 fn path_matches(pattern: &str, rest: &str) -> bool {
     // Servers differ on whether an encoded slash or `..;` climbs out of a folder.
-    let may_climb = || ["%2f", "%5c", "%2e", ".."].iter().any(|step| rest.to_ascii_lowercase().contains(step));
+    let may_climb = || ["%2f", "%5c", "%2e", "%25", ".."].iter().any(|step| rest.to_ascii_lowercase().contains(step));
     match pattern.strip_suffix('*') {
         Some("/") => true,
         Some(folder) if folder.ends_with('/') => rest.starts_with(folder) && !may_climb(),
@@ -188,9 +217,26 @@ fn trim_word(word: &str) -> &str {
     word.trim_start_matches(OPENERS).trim_end_matches(CLOSERS)
 }
 
+/// A user turn, whose links are looked for only once.
+pub(crate) struct Prose<'a> {
+    text: &'a str,
+    links: OnceCell<Vec<Location>>,
+}
+
+impl<'a> Prose<'a> {
+    pub(crate) fn new(text: &'a str) -> Self {
+        Self { text, links: OnceCell::new() }
+    }
+
+    fn links(&self) -> &[Location] {
+        self.links.get_or_init(|| find_links(self.text).into_iter().filter_map(Location::parse).collect())
+    }
+}
+
 impl Typed {
-    /// Whether the prose names this value whole, and not as a part of a longer word, number, address or URL.
-    pub(crate) fn is_named_in(&self, prose: &str) -> bool {
+    /// Whether the turn names this value whole, and not as a part of a longer word, number, address or URL.
+    pub(crate) fn is_named_in(&self, turn: &Prose<'_>) -> bool {
+        let prose = turn.text;
         match self {
             Self::Text(text) if trim_word(text.trim()).is_empty() => false,
             Self::Text(text) => prose.match_indices(text.as_str()).any(|(start, _)| {
@@ -203,20 +249,16 @@ impl Typed {
             Self::Address(expected) => prose
                 .split(|letter: char| letter.is_whitespace() || matches!(letter, ',' | ';' | '<' | '('))
                 .any(|word| address(trim_word(word)).as_ref() == Some(expected)),
-            Self::Url(expected) => sluicegate_filters::find_links(prose)
-                .into_iter()
-                .any(|link| Location::parse(link).as_ref() == Some(expected)),
+            Self::Url(url) => turn.links().iter().any(|named| url.stands_for(named)),
         }
     }
+}
 
-    /// The form in which a value is remembered. A number never equals a string.
-    pub(crate) fn canonical(&self) -> String {
-        match self {
-            Self::Text(text) => format!("s{text}"),
-            Self::Address(address) => format!("s{}", address.as_str()),
-            Self::Url(url) => format!("u{}{}", url.host, url.rest),
-            Self::Number(number) => format!("n{number}"),
-            Self::Boolean(flag) => format!("b{flag}"),
-        }
+/// The form in which a value is remembered. A number never equals a string.
+pub(crate) fn remembered_form(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(format!("s{text}")),
+        Value::Number(number) => decimal(number.as_str()).map(|number| format!("n{number}")),
+        _ => None,
     }
 }

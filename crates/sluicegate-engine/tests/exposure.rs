@@ -12,13 +12,13 @@ tools:
 ";
 
 fn analyse(tools: &str) -> Value {
-    json!(Exposure::of(&Policy::parse(&format!("{SOURCES}{tools}"), "policy").unwrap()))
+    json!(Exposure::of(&Policy::parse(&format!("{SOURCES}{tools}"), "policy").expect("the policy is valid")))
 }
 
 /// Each drivable tool's name, why it is, what reaches it, and what reaches it for readers alone.
 fn drivable(tools: &str) -> Value {
     let row = |tool: &Value| json!([tool["name"], tool["because"], tool["reached_by"], tool["reached_for_readers_by"]]);
-    analyse(tools)["drivable"].as_array().unwrap().iter().map(row).collect()
+    analyse(tools).get("drivable").and_then(Value::as_array).expect("a list").iter().map(row).collect()
 }
 
 #[test]
@@ -93,8 +93,9 @@ fn retrieved_content_and_user_turns_are_sources() {
 #[test]
 fn a_sanitizer_lowers_what_it_accepts() {
     let tools = "
-  redact: {sanitizer: true}
-  parse: {sanitizer: true, accepts_untrusted: true, max_allowed_confidentiality: public}";
+  redact: {sanitizer: true, source_integrity: trusted, confidentiality: public}
+  parse: {sanitizer: true, source_integrity: trusted, confidentiality: public,
+          accepts_untrusted: true, max_allowed_confidentiality: public}";
     let expected = json!([
         {"name": "redact", "returns": "trusted, public", "lowers": ["notes"]},
         {"name": "parse", "returns": "trusted, public", "lowers": ["page"]},

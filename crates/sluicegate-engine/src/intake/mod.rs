@@ -11,12 +11,10 @@ use crate::api::Admitted;
 use crate::event::{Body, Charge, Fate, Labelled, LabelledItem};
 use crate::fields::Splitter;
 use crate::json;
-use crate::policy::FieldTrust;
 use crate::seal::Sealing;
 use crate::state::Usage;
 use crate::step::Step;
 use crate::trace::{Cause, Via};
-use crate::values::ValueType;
 use crate::variable::{Kind, Meta};
 
 /// A longer user turn is a pasted document rather than an instruction, and vouches for nothing.
@@ -31,6 +29,8 @@ pub(crate) struct Delivery<'a> {
     pub(crate) is_turn: bool,
     /// Whether the items are references, which tell the model nothing.
     pub(crate) is_inert: bool,
+    /// Whether the sender had a way to say that the tool failed. If not, a result shows no success.
+    pub(crate) reports_errors: bool,
     pub(crate) charge: Charge,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Delivery<'a> {
     ) -> Self {
         let incoming = |(content, label)| Incoming { content, label, is_dropped: false, has_secret_shapes: false };
         let items = items.into_iter().map(incoming).collect();
-        Self { source, items, hide, is_turn: false, is_inert: false, charge: Charge::default() }
+        Self { source, items, hide, is_turn: false, is_inert: false, reports_errors: false, charge: Charge::default() }
     }
 
     /// One value that the service itself labelled.
@@ -69,12 +69,15 @@ impl<'a> Delivery<'a> {
     }
 
     /// Field rules describe a tool's results, not its errors, and yield to anyone who asks for more care.
+    fn trusts_fields_of(&self, item: &Incoming) -> bool {
+        !self.source.error && !self.source.is_open_world() && !item.label.declared_untrusted
+    }
+
     fn splitter(&self, item: &Incoming) -> Option<Splitter<'a>> {
         let fields = self.source.rule()?.fields.as_ref()?;
         let splitter = Splitter { fields, trusted_arguments: self.source.has_trusted_inputs() };
-        let is_overruled =
-            self.source.error || item.label.declared_untrusted || self.hide == Some(true) || self.always_hides();
-        (!is_overruled && splitter.applies_to(&item.content)).then_some(splitter)
+        let hides_all = self.hide == Some(true) || self.always_hides();
+        (self.trusts_fields_of(item) && !hides_all && splitter.applies_to(&item.content)).then_some(splitter)
     }
 }
 
@@ -137,10 +140,16 @@ impl<'a> Step<'a> {
             event.joined = Label::BOTTOM;
         }
         match delivery.source.origin {
-            Origin::Via(via) => event.channel = Some(via),
+            Origin::Via(via) => {
+                event.channel = Some(via);
+                // A child's prompts are written by its parent's model, which may have read more since the child began.
+                if let (Some(parent), Via::System | Via::Developer | Via::User) = (&self.parent, via) {
+                    event.joined = event.joined.join(&parent.session.context());
+                }
+            }
             Origin::Call { call, releases, .. } => {
                 // An id that two tools shared shows the success of neither.
-                let has_succeeded = !event.error && call.basis.is_some();
+                let has_succeeded = delivery.reports_errors && !event.error && call.basis.is_some();
                 if has_succeeded && self.env.policy.prerequisites.contains(call.tool.as_str()) {
                     event.charge.succeeded = Some(call.tool.clone());
                 }
@@ -190,19 +199,14 @@ impl<'a> Step<'a> {
             }
         }
         let Origin::Call { call, rule: Some(rule), .. } = &delivery.source.origin else { return };
-        if delivery.source.error || item.label.declared_untrusted {
+        if !delivery.trusts_fields_of(item) {
             return;
         }
-        for (set, path) in &rule.remember {
-            let mut fields = Vec::new();
-            path.pair(&item.content, &mut fields);
-            // An attacker who chose the arguments may have chosen what a merely trusted field echoes.
-            let values = (fields.into_iter())
-                .filter(|(trust, _)| **trust == FieldTrust::Generated || !call.influenced)
-                .filter_map(|(_, value)| ValueType::Exact.read(value));
-            let digests = event.charge.remembered.entry(set.clone()).or_default();
+        for remember in &rule.remember {
+            let values = remember.values_in(&item.content, call.influenced);
+            let digests = event.charge.remembered.entry(remember.set.clone()).or_default();
             let room = Usage::MAX_REMEMBERED - digests.len();
-            digests.extend(values.take(room).map(|value| self.root().digest_text(&value.canonical())));
+            digests.extend(values.iter().take(room).map(|value| self.root().digest_text(value)));
         }
     }
 }

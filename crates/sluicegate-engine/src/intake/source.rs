@@ -145,6 +145,11 @@ impl<'a> Source<'a> {
         }
     }
 
+    /// Whether an MCP server's hint made the result untrusted.
+    pub(crate) fn is_open_world(&self) -> bool {
+        matches!(&self.origin, Origin::Call { call, .. } if call.basis.is_some_and(|basis| basis.open_world))
+    }
+
     pub(crate) fn is(&self, via: Via) -> bool {
         matches!(self.origin, Origin::Via(own) if own == via)
     }

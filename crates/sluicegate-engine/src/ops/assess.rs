@@ -22,6 +22,7 @@ pub(super) struct Assessment<'a, 'v> {
     pub(super) context: Traced,
     pub(super) expansion: Expansion<'v>,
     cap: Confidentiality,
+    may_reveal: bool,
     pub(super) violations: Vec<ViolationType>,
     /// Whether the model itself wrote something that is blocked.
     pub(super) locks: bool,
@@ -34,8 +35,8 @@ impl Assessment<'_, '_> {
     }
 
     pub(super) fn subject(&self) -> Subject<'_> {
-        let Self { policy, entry, cap, ref context, ref expansion, .. } = *self;
-        Subject { policy, entry, cap, context, arguments: &expansion.label }
+        let Self { policy, entry, cap, may_reveal, ref context, ref expansion, .. } = *self;
+        Subject { policy, entry, cap, context, arguments: &expansion.label, may_reveal }
     }
 
     pub(super) fn release(self, _: &Permit) -> Option<Value> {
@@ -92,7 +93,7 @@ impl<'a> Step<'a> {
         let holds_secret = if accepts_secrets {
             json::any_text(arguments, &mut |text| self.env.own_secrets.is_in(text))
         } else {
-            expansion.holds_secret || json::any_text(arguments, &mut |text| self.holds_secret(text))
+            expansion.holds_secret || self.value_holds_secret(arguments)
         };
         let is_blocked = self.is_blocked(arguments);
         violations.extend(holding([
@@ -102,7 +103,8 @@ impl<'a> Step<'a> {
             (ViolationType::ExpansionLimit, expansion.value.is_none()),
         ]));
         let (locks, spending) = (is_blocked && self.wrote_blocked(sent), spending.unwrap_or_default());
-        Ok(Assessment { policy, entry, case, context, expansion, cap, violations, locks, spending })
+        let may_reveal = self.root().session.usage.revealed_bits < policy.max_revealed_bits && self.hides_untrusted();
+        Ok(Assessment { policy, entry, case, context, expansion, cap, may_reveal, violations, locks, spending })
     }
 
     fn rule_violations(&self, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {

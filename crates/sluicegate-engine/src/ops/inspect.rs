@@ -59,7 +59,8 @@ impl Step<'_> {
     ) -> (Option<Permit>, Outcome, Access) {
         let policy = self.env.policy;
         let context = self.session().context_for(None);
-        let subject = Subject { policy, entry: None, cap, context: &context, arguments: &reading.label };
+        let subject =
+            Subject { policy, entry: None, cap, context: &context, arguments: &reading.label, may_reveal: false };
         let violations = subject.violations(&reading.violations);
         let (permit, decision, message) = match judge::verdict(policy.mode, &reading.violations) {
             Verdict::Allow(permit) => (Some(permit), Decision::Allow, None),

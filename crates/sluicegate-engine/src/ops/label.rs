@@ -22,6 +22,7 @@ pub fn label(step: &mut Step<'_>, request: &LabelRequest) -> Result<LabelReply, 
 
     let mut delivery =
         Delivery::new(source, request.items.iter().map(|item| item.content.clone()).zip(labels), request.hide);
+    delivery.reports_errors = true;
     if request.channel == Some(Channel::User) {
         step.emit(Body::RunStarted);
         // A child's "user" is its parent's model.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use sluicegate_filters::{Strip, strip_urls};
+use sluicegate_filters::{Strip, merge_ranges, strip_urls};
 use sluicegate_labels::{Confidentiality, Label};
 
 use crate::api::{OutputReply, OutputRequest};
@@ -44,7 +44,7 @@ pub fn check_output(step: &mut Step<'_>, request: &OutputRequest) -> Result<Outp
 
     let (policy, cap) = (step.env.policy, Confidentiality::UserIdentity);
     let violations =
-        Subject { policy, entry: None, cap, context: &context, arguments: &expansion.label }.violations(&kinds);
+        Subject { policy, entry: None, cap, context: &context, arguments: &expansion.label, may_reveal: false }.violations(&kinds);
     let decision = if kinds.is_empty() { Decision::Allow } else { Decision::Deny };
     let digest = step.own.digest(answer);
     step.emit(Body::Output(Output { decision, violations: Violation::findings(&violations), label, digest }));
@@ -69,14 +69,5 @@ fn safe_to_show(step: &Step<'_>, text: &str, label: &Label) -> String {
 /// Sorted, with overlapping matches made one.
 fn blocked_ranges(step: &Step<'_>, text: &str) -> Vec<Range<usize>> {
     let patterns = step.env.policy.block_patterns.iter();
-    let mut ranges: Vec<_> = patterns.flat_map(|(_, regex)| regex.find_iter(text)).map(|found| found.range()).collect();
-    ranges.sort_unstable_by_key(|range| range.start);
-    ranges.dedup_by(|later, earlier| {
-        let overlaps = later.start < earlier.end;
-        if overlaps {
-            earlier.end = earlier.end.max(later.end);
-        }
-        overlaps
-    });
-    ranges
+    merge_ranges(patterns.flat_map(|(_, regex)| regex.find_iter(text)).map(|found| found.range()).collect())
 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 use sluicegate_labels::{Confidentiality, Integrity, Label, Principals};
 
 use super::compile::{self, Fault};
-use super::file::{ArgumentFile, ConditionFile, FieldTrust, Owners, PolicyFile, ToolFile};
-use super::tool::{Argument, Case, Condition, Origins, ReaderField, Rule, Tool};
+use super::file::{ArgumentFile, ConditionFile, FieldTrust, Owners, PolicyFile, RememberFile, ToolFile};
+use super::tool::{Argument, Case, Condition, Origins, ReaderField, Remember, Rule, Selector, Tool};
 use crate::paths::{PathError, PathTree};
 use crate::values::{Pattern, ValueType};
 
@@ -58,15 +58,30 @@ fn case(file: &PolicyFile, case: &ToolFile, entry: &ToolFile, base: &ToolFile, c
     let mut when = Vec::new();
     for (path, values) in case.when.iter().flatten() {
         let declared = base.arguments.as_ref().and_then(|arguments| arguments.get(path));
-        let value_type = declared.map(|argument| argument.value_type).unwrap_or_default();
-        let patterns = patterns(file, value_type, values).map_err(|fault| fault.under(&["when", path]))?;
-        when.push(PathTree::single(path, (value_type, patterns)).map_err(path_fault("when", path))?);
+        let holds_path = |outer: &String| {
+            path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        if base.arguments.iter().flatten().any(|(outer, argument)| argument.content && holds_path(outer)) {
+            let message = "an argument that chooses the rules carries authority, so it is no content";
+            return Err(Fault::new(&["when", path], message, "remove its `content`"));
+        }
+        when.push(selector(file, path, declared.map(|argument| argument.value_type).unwrap_or_default(), values)?);
     }
     if when.is_empty() {
         return Err(Fault::new(&[], "a case needs `when`", "add, for example, `when: {repo: [acme/site]}`"));
     }
     let own_integrity = case.source_integrity.or(entry.source_integrity);
     Ok(Case { when, rule: rule(file, &case.or(base), own_integrity, counter)? })
+}
+
+fn selector(
+    file: &PolicyFile,
+    path: &str,
+    value_type: ValueType,
+    values: &[Value],
+) -> Result<PathTree<Selector>, Fault> {
+    let patterns = patterns(file, value_type, values).map_err(|fault| fault.under(&["when", path]))?;
+    PathTree::single(path, Selector { path: path.to_owned(), value_type, patterns }).map_err(path_fault("when", path))
 }
 
 fn rule(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integrity>, counter: String) -> Result<Rule, Fault> {
@@ -80,14 +95,23 @@ fn rule(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integrity>, co
         let message = "a tool that returns or receives `user_identity` data needs `principals`";
         return Err(Fault::new(&[], message, "add `principals: session`, or list them"));
     }
+    // Left to a default, the axis that its author did not think of would be lowered too.
+    if keys.sanitizer == Some(true) && (keys.source_integrity.is_none() || keys.confidentiality.is_none()) {
+        let message = "a sanitiser's results have its own label on both axes, whatever went in";
+        return Err(Fault::new(&["sanitizer"], message, "state both `source_integrity` and `confidentiality`"));
+    }
     let mut fields = None;
     for (path, trust) in keys.fields.iter().flatten() {
         PathTree::insert(&mut fields, path, *trust).map_err(path_fault("fields", path))?;
     }
     let mut reader_fields = None;
     for written in keys.reader_fields.iter().flatten() {
-        let (path, field) =
-            written.strip_suffix("{}").map_or((&**written, ReaderField::Values), |path| (path, ReaderField::Keys));
+        let (path, field) = match written.strip_suffix('}').and_then(|open| open.split_once('{')) {
+            Some((path, "")) => (path, ReaderField::Keys),
+            Some((path, key)) => (path, ReaderField::Entries(key.to_owned())),
+            None => (written.trim_end_matches("[]"), ReaderField::Values),
+        };
+        let path = if path.is_empty() && !written.is_empty() { "$" } else { path };
         PathTree::insert(&mut reader_fields, path, field).map_err(path_fault("reader_fields", written))?;
     }
     Ok(Rule {
@@ -100,7 +124,9 @@ fn rule(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integrity>, co
         require_approval: keys.require_approval.unwrap_or(false),
         fields,
         reader_fields,
-        remember: remembered(keys)?,
+        remember: (keys.remember.iter().flatten())
+            .map(|(set, written)| remember(file, keys, set, written).map_err(|fault| fault.under(&["remember", set])))
+            .collect::<Result<_, _>>()?,
         always_hide: keys.always_hide.unwrap_or(false),
         sanitizer: keys.sanitizer.unwrap_or(false),
         after: keys.after.clone().unwrap_or_default(),
@@ -129,23 +155,46 @@ fn result_label(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integr
     Ok(label.read_by(readers.map_err(|fault| fault.under(&["readers"]))?))
 }
 
-fn remembered(keys: &ToolFile) -> Result<Vec<(String, PathTree<FieldTrust>)>, Fault> {
-    let compile = |(set, path): (&String, &String)| match keys.fields.as_ref().and_then(|fields| fields.get(path)) {
-        _ if set == USER_TURN => Err(Fault::new(&["remember", set], "`user_turn` is no set", "choose another name")),
-        Some(trust @ (FieldTrust::Trusted | FieldTrust::Generated)) => {
-            Ok((set.clone(), PathTree::single(path, *trust).map_err(path_fault("fields", path))?))
-        }
-        _ => {
-            let suggestion = format!("list `{path}` under `fields`, as `trusted` or `generated`");
-            Err(Fault::new(&["remember", set], "only a trusted field can be remembered", suggestion))
-        }
+fn remember(file: &PolicyFile, keys: &ToolFile, set: &str, written: &RememberFile) -> Result<Remember, Fault> {
+    if set == USER_TURN {
+        return Err(Fault::new(&[], "`user_turn` is no set", "choose another name"));
+    }
+    let (path, tests) = match written {
+        RememberFile::Field(path) => (path, Vec::new()),
+        RememberFile::Links(links) => (&links.links_in, links.when.iter().collect()),
     };
-    keys.remember.iter().flatten().map(compile).collect()
+    let vouching = if tests.is_empty() { vec![path] } else { tests.iter().map(|(path, _)| *path).collect() };
+    let lists = |path: &str| path.rsplit_once("[]").map(|(outer, _)| outer.to_owned());
+    let mut is_generated = true;
+    for other in vouching {
+        let trust = keys.fields.as_ref().and_then(|fields| fields.get(other)).copied();
+        if trust.is_none_or(|trust| trust == FieldTrust::Untrusted) {
+            let suggestion = format!("list `{other}` under `fields`, as `trusted` or `generated`");
+            return Err(Fault::new(&[], "only a trusted field can vouch for a value", suggestion));
+        }
+        if lists(other) != lists(path) {
+            let message = format!("`{other}` and `{path}` are not fields of one record");
+            return Err(Fault::new(&["when"], message, "give both the same path up to the last `[]`"));
+        }
+        is_generated &= trust == Some(FieldTrust::Generated);
+    }
+    let when = tests.into_iter().map(|(path, values)| selector(file, path, ValueType::Exact, values));
+    Ok(Remember {
+        set: set.to_owned(),
+        field: PathTree::single(path, ()).map_err(path_fault("links_in", path))?,
+        takes_links: matches!(written, RememberFile::Links(_)),
+        when: when.collect::<Result<_, _>>()?,
+        is_generated,
+    })
 }
 
 fn argument(file: &PolicyFile, path: &str, written: &ArgumentFile) -> Result<Argument, Fault> {
     if written.content && written.recipient {
         return Err(Fault::new(&[], "a recipient carries authority, so it is no content", "remove `content`"));
+    }
+    if written.content && written.when_untrusted.as_ref().is_some_and(|condition| condition.budget.is_some()) {
+        let message = "as content, this amount could come from a stranger and never meet its budget";
+        return Err(Fault::new(&[], message, "remove `content`"));
     }
     let condition =
         written.when_untrusted.as_ref().map(|condition| self::condition(file, written.value_type, condition));
@@ -169,8 +218,12 @@ fn condition(file: &PolicyFile, value_type: ValueType, written: &ConditionFile) 
         if !file.budgets.contains_key(budget) {
             return Err(Fault::undefined(&["budget"], "budget", budget, file.budgets.keys().map(String::as_str)));
         }
-        if value_type != ValueType::Number || written.no_new_links {
-            return Err(Fault::new(&["budget"], "only a number can be taken from a budget", "set `type: number`"));
+        if !matches!(value_type, ValueType::Number | ValueType::Money) || written.no_new_links {
+            return Err(Fault::new(
+                &["budget"],
+                "only a number can be taken from a budget",
+                "set `type: number` or `type: money`",
+            ));
         }
     }
     let sets: Vec<String> = written.from.iter().filter(|name| *name != USER_TURN).cloned().collect();

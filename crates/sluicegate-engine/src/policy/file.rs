@@ -125,13 +125,14 @@ pub struct ToolFile {
     pub fields: Option<IndexMap<String, FieldTrust>>,
     /// Who may receive its private results: names, addresses, `*@domain` or `group:NAME`.
     pub readers: Option<Vec<String>>,
-    /// Paths of result fields that name further readers. `path{}` takes an object's keys.
+    /// Paths of result fields that name further readers. `path{}` takes an object's keys, and `path{key}` that
+    /// key of each object in a list.
     pub reader_fields: Option<Vec<String>>,
-    /// Sets in which to keep a trusted field's values, for `from`: a set's name, and the field's path.
-    pub remember: Option<IndexMap<String, String>>,
+    /// Sets of values for `from`, by name: the path of a trusted field, or the links in a field.
+    pub remember: Option<IndexMap<String, RememberFile>>,
     /// Hide every result, and leave the context as it is. Default: false.
     pub always_hide: Option<bool>,
-    /// Its results have its own label, whatever went in. Default: false.
+    /// Its results have its own label, whatever went in. It must state both axes. Default: false.
     pub sanitizer: Option<bool>,
     /// What each argument is for, by path.
     pub arguments: Option<IndexMap<String, ArgumentFile>>,
@@ -228,6 +229,24 @@ fn non_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) ->
     if items.is_empty() { Err(de::Error::custom("this list is empty; add a value, or remove it")) } else { Ok(items) }
 }
 
+/// The path of a trusted field, or the links in a field.
+#[derive(Clone, JsonSchema)]
+#[schemars(untagged)]
+pub enum RememberFile {
+    Field(String),
+    Links(LinksFile),
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LinksFile {
+    /// The path of the field that holds the links.
+    pub links_in: String,
+    /// Values that trusted fields of the same record must have, such as its author. An untrusted field needs some.
+    #[serde(default)]
+    pub when: IndexMap<String, ValueList>,
+}
+
 /// A list of principals, or `session` for the session's own.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(untagged)]
@@ -279,6 +298,7 @@ macro_rules! keyword_or {
     };
 }
 
+keyword_or!(RememberFile, "a path, or `links_in`", Field, Links, visit_map, MapAccess, MapAccessDeserializer);
 keyword_or!(Owners, "`session` or a list of principals", Keyword, Listed, visit_seq, SeqAccess, SeqAccessDeserializer);
 keyword_or!(
     LabelFile,

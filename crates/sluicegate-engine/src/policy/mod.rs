@@ -19,7 +19,7 @@ use wildmatch::WildMatch;
 pub use file::{CheckReaders, FieldTrust, Mode};
 pub use schema::json_schema;
 pub use tool::{Argument, Rule, Tool};
-pub(crate) use tool::{Condition, Origins, ReaderField};
+pub(crate) use tool::{Condition, Origins, ReaderField, Remember};
 
 use crate::ids::Digest;
 use crate::values::HostPattern;

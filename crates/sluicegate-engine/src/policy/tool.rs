@@ -37,7 +37,7 @@ pub struct Rule {
     pub require_approval: bool,
     pub fields: Option<PathTree<FieldTrust>>,
     pub(crate) reader_fields: Option<PathTree<ReaderField>>,
-    pub(crate) remember: Vec<(String, PathTree<FieldTrust>)>,
+    pub(crate) remember: Vec<Remember>,
     pub always_hide: bool,
     pub sanitizer: bool,
     pub after: BTreeSet<String>,
@@ -46,14 +46,35 @@ pub struct Rule {
 }
 
 pub(crate) struct Case {
-    pub(super) when: Vec<PathTree<(ValueType, Vec<Pattern>)>>,
+    pub(super) when: Vec<PathTree<Selector>>,
     pub(super) rule: Rule,
 }
 
-#[derive(Clone, Copy)]
+/// One entry of a `when`.
+pub(crate) struct Selector {
+    pub(crate) path: String,
+    pub(super) value_type: ValueType,
+    pub(super) patterns: Vec<Pattern>,
+}
+
 pub(crate) enum ReaderField {
+    /// A name, or a list of them.
     Values,
     Keys,
+    /// Objects that each name one person, under this key.
+    Entries(String),
+}
+
+/// One entry of `remember`.
+pub(crate) struct Remember {
+    pub(crate) set: String,
+    pub(crate) field: PathTree<()>,
+    /// Whether the links in the field are kept, and not its value.
+    pub(crate) takes_links: bool,
+    /// Tests of other fields of the same record.
+    pub(crate) when: Vec<PathTree<Selector>>,
+    /// Whether the fields that vouch are all `generated`.
+    pub(crate) is_generated: bool,
 }
 
 pub struct Argument {
@@ -94,6 +115,12 @@ impl Tool {
         self.cases.iter().map(|case| &case.rule).chain([&self.rule])
     }
 
+    /// The paths of the arguments that choose a case, each once.
+    pub(crate) fn selecting_arguments(&self) -> BTreeSet<&String> {
+        let selectors = self.cases.iter().flat_map(|case| &case.when).flat_map(PathTree::leaves);
+        selectors.map(|selector| &selector.path).collect()
+    }
+
     pub fn declared_arguments(&self) -> Vec<&Argument> {
         self.arguments.as_ref().map(PathTree::leaves).unwrap_or_default()
     }
@@ -105,10 +132,15 @@ impl Case {
         for selector in &self.when {
             selector.pair(arguments, &mut pairs);
         }
-        pairs.into_iter().all(|((value_type, patterns), value)| {
-            let listed = |item| value_type.read(item).is_some_and(|item| patterns.iter().any(|one| one.matches(&item)));
-            !is_absent(value) && one_or_many(value).iter().all(listed)
-        })
+        pairs.into_iter().all(|(selector, value)| selector.passes(value))
+    }
+}
+
+impl Selector {
+    pub(crate) fn passes(&self, value: &Value) -> bool {
+        let listed =
+            |item| self.value_type.read(item).is_some_and(|item| self.patterns.iter().any(|one| one.matches(&item)));
+        !is_absent(value) && one_or_many(value).iter().all(listed)
     }
 }
 
