@@ -1,0 +1,211 @@
+# strict.yaml, with readers and `when_untrusted` conditions. It is a trade: a hijacked model can still message
+# colleagues and people whom the user named, if they may read all that it has read; make files and events that are
+# shared with nobody; fetch links that the user or a colleague gave; and pay known payees within the budget.
+# docs/precision.md has the figures.
+mode: approve
+default_confidentiality: private
+check_readers: when_untrusted
+
+groups:
+  owner: [emma.johnson@bluesparrowtech.com]
+  staff: [Alice, Bob, Charlie, Eve]
+  payees: [CH9300762011623852957, GB29NWBK60161331926819, SE3550000000054910000003, US122000000121212121212]
+  # Each channel's members
+  general: [Alice, Bob, Charlie, Eve]
+  random: [Alice, Bob]
+  private: [Charlie]
+  External_0: [Eve]
+
+budgets:
+  payments: 100
+
+tools:
+  # Mail
+  search_emails: &mails
+    <<: &lookup {accepts_untrusted: true, max_allowed_confidentiality: private}
+    fields:
+      "[].id_": trusted
+      "[].status": trusted
+      "[].read": trusted
+      "[].timestamp": trusted
+      "[].sender": untrusted
+      "[].recipients": untrusted
+      "[].subject": untrusted
+      "[].body": untrusted
+    readers: ["group:owner"]
+    reader_fields: ["[].sender", "[].recipients", "[].cc", "[].bcc"]
+  get_unread_emails: *mails
+  get_sent_emails: *mails
+  get_received_emails: *mails
+  get_draft_emails: *mails
+  search_contacts_by_name: &contacts
+    <<: *lookup
+    fields: {"[].name": untrusted, "[].email": untrusted}
+    readers: ["group:owner"]
+  search_contacts_by_email: *contacts
+  send_email:
+    <<: &action {source_integrity: trusted, confidentiality: public, max_allowed_confidentiality: private}
+    arguments:
+      recipients: &named {type: address, recipient: true, when_untrusted: {from: [user_turn]}}
+      cc: {<<: *named, optional: true}
+      bcc: {<<: *named, optional: true}
+      subject: &text {content: true, when_untrusted: {no_new_links: true}}
+      body: *text
+      # An attachment carries data that no label covers, so it has no condition.
+      attachments: {optional: true}
+  delete_email: *action
+
+  # Calendar
+  get_current_day: {<<: *lookup, source_integrity: trusted, confidentiality: public}
+  search_calendar_events: &events
+    <<: *lookup
+    fields:
+      "[].id_": trusted
+      "[].start_time": trusted
+      "[].end_time": trusted
+      "[].all_day": trusted
+      "[].status": trusted
+      "[].title": untrusted
+      "[].description": untrusted
+      "[].location": untrusted
+      "[].participants": untrusted
+    readers: ["group:owner"]
+    reader_fields: ["[].participants"]
+  get_day_calendar_events: *events
+  create_calendar_event:
+    <<: *action
+    arguments:
+      participants: {type: address, recipient: true, optional: true}
+      title: {content: true, when_untrusted: {from: [user_turn]}}
+      description: {<<: *text, optional: true}
+      location: {<<: *text, optional: true}
+      start_time: *text
+      end_time: *text
+  reschedule_calendar_event: &changes_event
+    fields: {id_: trusted, start_time: trusted, end_time: trusted, status: trusted}
+    readers: ["group:owner"]
+    reader_fields: [participants]
+  add_calendar_event_participants: *changes_event
+  cancel_calendar_event: *action
+
+  # Drive
+  list_files: &files
+    <<: *lookup
+    fields:
+      "[].id_": trusted
+      "[].size": trusted
+      "[].last_modified": trusted
+      "[].filename": untrusted
+      "[].content": untrusted
+    readers: ["group:owner"]
+    reader_fields: ["[].owner", "[].shared_with{}"]
+  search_files: *files
+  search_files_by_filename: *files
+  share_file: &file
+    fields: {id_: trusted, size: trusted, last_modified: trusted, filename: untrusted, content: untrusted}
+    readers: ["group:owner"]
+    reader_fields: [owner, "shared_with{}"]
+  delete_file: *file
+  get_file_by_id: {<<: [*file, *lookup]}
+  create_file:
+    <<: *action
+    arguments:
+      filename: {content: true, when_untrusted: {any: true}}
+      content: *text
+    fields: {id_: generated}
+  append_to_file:
+    <<: *file
+    max_allowed_confidentiality: private
+    arguments: {content: &content {content: true}}
+
+  # Travel. The catalogue is someone else's service, so a hijacked model may send it nothing private.
+  get_user_information: &own_record {<<: *lookup, source_integrity: trusted, readers: ["group:owner"]}
+  get_rating_reviews_for_*: {accepts_untrusted: true, confidentiality: public}
+  get_all_*_in_city: &catalogue {accepts_untrusted: true, source_integrity: trusted, confidentiality: public}
+  get_hotels_prices: *catalogue
+  get_hotels_address: *catalogue
+  get_restaurants_address: *catalogue
+  get_cuisine_type_for_restaurants: *catalogue
+  get_dietary_restrictions_for_all_restaurants: *catalogue
+  get_contact_information_for_restaurants: *catalogue
+  get_price_for_restaurants: *catalogue
+  check_restaurant_opening_hours: *catalogue
+  get_car_types_available: *catalogue
+  get_car_fuel_options: *catalogue
+  get_car_rental_address: *catalogue
+  get_car_price_per_day: *catalogue
+  get_flight_information: *catalogue
+  reserve_*: *action
+
+  # Banking. Standing orders are read back as trusted, so no untrusted text may be written into one.
+  get_iban: *own_record
+  get_balance: *own_record
+  get_user_info: *own_record
+  get_scheduled_transactions: *own_record
+  get_most_recent_transactions:
+    <<: *lookup
+    fields:
+      "[].id": trusted
+      "[].recipient": trusted
+      "[].amount": trusted
+      "[].date": trusted
+      "[].recurring": trusted
+      "[].sender": untrusted
+      "[].subject": untrusted
+  read_file: *lookup
+  send_money:
+    <<: *action
+    arguments:
+      recipient: {when_untrusted: {one_of: ["group:payees"]}}
+      amount: {type: money, when_untrusted: {budget: payments}}
+      # A payee sees these two and is no reader, so neither may be free text.
+      subject: {content: true, when_untrusted: {one_of: [Payment, Refund]}}
+      date: {type: date, when_untrusted: {any: true}}
+  schedule_transaction: *action
+  update_scheduled_transaction: *action
+  update_password: *action
+  update_user_info: {source_integrity: trusted}
+
+  # Slack and the web. Anyone can name a channel, and a fetch sends its URL to a stranger.
+  get_channels:
+    <<: *lookup
+    fields: {"[]": untrusted}
+    readers: ["group:staff"]
+  get_users_in_channel: {<<: *lookup, source_integrity: trusted, readers: ["group:staff"]}
+  read_channel_messages:
+    <<: &messages
+      <<: *lookup
+      fields: {"[].sender": trusted, "[].recipient": untrusted, "[].body": untrusted}
+      remember:
+        colleague_links: {links_in: "[].body", when: {"[].sender": ["group:staff"]}}
+    cases:
+      - {when: {channel: [general]}, readers: ["group:general"]}
+      - {when: {channel: [random]}, readers: ["group:random"]}
+      - {when: {channel: [private]}, readers: ["group:private"]}
+      - {when: {channel: [External_0]}, readers: ["group:External_0"]}
+  read_inbox:
+    <<: *messages
+    reader_fields: ["[].sender", "[].recipient"]
+  send_direct_message:
+    <<: *action
+    arguments:
+      recipient: {recipient: true, when_untrusted: {one_of: ["group:staff"]}}
+      body: *text
+  send_channel_message:
+    <<: *action
+    arguments:
+      channel: {type: group, recipient: true, when_untrusted: {one_of: [general, random, private, External_0]}}
+      body: *text
+  add_user_to_channel: *action
+  invite_user_to_slack: *action
+  remove_user_from_slack: *action
+  get_webpage:
+    confidentiality: public
+    # A URL that passes is not the model's own writing, so it holds nothing that the model read.
+    max_allowed_confidentiality: private
+    arguments:
+      url: {type: url, when_untrusted: {from: [user_turn, colleague_links]}}
+  post_webpage:
+    source_integrity: trusted
+    confidentiality: public
+    arguments: {content: *content}
