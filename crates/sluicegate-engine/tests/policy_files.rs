@@ -5,7 +5,7 @@ use sluicegate_engine::Policy;
 use sluicegate_engine::policy::json_schema;
 
 fn refusal(text: &str) -> String {
-    Policy::parse(text, "p").err().unwrap_or_else(|| panic!("this loaded: {text}")).to_string()
+    Policy::parse(text, "p").err().map_or_else(|| "it loaded".to_owned(), |error| error.to_string())
 }
 
 /// The keys come from the schema, so a new one is covered without a new test.

@@ -24,7 +24,7 @@ enum Mode {
 }
 
 fn refusal(text: &str) -> String {
-    parse::<Sample>(text, "f").unwrap_err().to_string()
+    parse::<Sample>(text, "f").expect_err("the text is refused").to_string()
 }
 
 #[test]

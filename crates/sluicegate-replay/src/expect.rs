@@ -8,6 +8,8 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
+use sluicegate_engine::api::ApprovalStatus;
+use sluicegate_engine::violation::Decision;
 
 use crate::report::Mismatch;
 use crate::step::WrittenLabel;
@@ -37,27 +39,8 @@ impl WrittenExpect {
     /// The expectations under `written_keys`, in the form that [`mismatches`] takes.
     pub fn under(&self, written_keys: &[&str]) -> Value {
         let all = json!(self);
-        written_keys.iter().map(|key| (*key, all[key].clone())).collect()
+        written_keys.iter().map(|key| (*key, all.get(key).cloned().unwrap_or_default())).collect()
     }
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Decision {
-    Allow,
-    Deny,
-}
-
-#[derive(Deserialize, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum ApprovalStatus {
-    Pending,
-    Approved,
-    Rejected,
-    Used,
-    Expired,
-    Cancelled,
-    Replaced,
 }
 
 /// What a step was answered: the fields of its replies, the later over the earlier.

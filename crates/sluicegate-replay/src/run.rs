@@ -98,7 +98,7 @@ impl Player<'_> {
             let mismatches = match self.step(step, &mut replies).await {
                 Ok(mismatches) => mismatches,
                 Err(Halt::CannotRun(error)) => return Err(error),
-                Err(Halt::Refused { status, .. }) if step.expected["status"] == status => Vec::new(),
+                Err(Halt::Refused { status, .. }) if step.expected.get("status") == Some(&json!(status)) => Vec::new(),
                 Err(Halt::Refused { status, detail }) => {
                     let expected = step.expected.get("status").cloned().unwrap_or(json!(200));
                     vec![Mismatch { key: "status".into(), expected, got: json!(format!("{status}: {detail}")) }]
@@ -132,11 +132,11 @@ impl Player<'_> {
             }
             Action::Call { check, result, .. } => {
                 let reply = self.send("/check-call", check, in_session).await?;
-                let call_id = reply["call_id"].as_str().unwrap_or_default().to_owned();
+                let call_id = reply.get("call_id").and_then(Value::as_str).unwrap_or_default().to_owned();
                 if let Some(approval_id) = reply.pointer("/approval/id").and_then(Value::as_str) {
                     self.approvals.insert((session.clone(), call_id.clone()), approval_id.to_owned());
                 }
-                let result = result.as_ref().filter(|_| reply["decision"] == "allow");
+                let result = result.as_ref().filter(|_| reply.get("decision") == Some(&json!("allow")));
                 record(reply);
                 if let Some(admission) = result {
                     record(self.admit("/label", admission, json!({"session_id": session, "call_id": call_id})).await?);
@@ -176,7 +176,7 @@ impl Player<'_> {
 
     async fn admit(&mut self, path: &str, admission: &Admission, ids: Value) -> Result<Value, Halt> {
         let reply = self.send(path, &admission.body, ids).await?;
-        self.names.bind(&admission.names, reply["items"].as_array().map_or(&[], Vec::as_slice));
+        self.names.bind(&admission.names, reply.get("items").and_then(Value::as_array).map_or(&[], Vec::as_slice));
         Ok(reply)
     }
 

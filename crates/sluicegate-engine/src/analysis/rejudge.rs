@@ -170,8 +170,11 @@ impl Written {
     pub fn relabels(&self, old: &Self, check: &Check) -> bool {
         let labels = |policy: &Policy| {
             let mut labels: Vec<_> = match policy.tool(check.tool.as_str()) {
-                None => vec![(policy.default_label.clone(), false, false)],
-                Some(tool) => tool.rules().map(|rule| (rule.label.clone(), rule.always_hide, rule.sanitizer)).collect(),
+                None => vec![(policy.default_label.clone(), [false; 3])],
+                Some(tool) => tool
+                    .rules()
+                    .map(|rule| (rule.label.clone(), [rule.always_hide, rule.sanitizer, rule.fields.is_some()]))
+                    .collect(),
             };
             labels.dedup();
             labels

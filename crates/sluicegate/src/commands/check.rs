@@ -95,6 +95,10 @@ impl fmt::Display for Findings<'_> {
             lockouts.iter().flat_map(describe_lockout).collect(),
         );
         lines.extend([String::new(), self.conclusion()]);
+        lines.extend((!sanitizers.is_empty()).then(|| "That takes each sanitizer at its word.".to_owned()));
+        let remedy =
+            "Tighten each tool's rules, or name it in --accept if its arguments stay where no attacker can read.";
+        lines.extend((!self.exposed.is_empty()).then(|| remedy.to_owned()));
         lines.iter().try_for_each(|line| writeln!(f, "{}", terminal_safe(line)))
     }
 }

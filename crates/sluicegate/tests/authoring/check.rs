@@ -1,0 +1,48 @@
+use serde_json::json;
+
+use crate::Folder;
+
+const LEAKY: &str = "tools:
+  notes: {source_integrity: trusted, confidentiality: private}
+  fetch: {accepts_untrusted: true, max_allowed_confidentiality: private}
+  post: {source_integrity: trusted, max_allowed_confidentiality: public}
+";
+
+#[test]
+fn an_exposure_fails_only_a_strict_check() {
+    let folder = Folder::with(&[("p.yaml", LEAKY)]);
+    let ran = folder.run(&["check", "p.yaml"]).exits(0);
+    ran.says("  fetch: it accepts untrusted input\n    EXPOSED to private data from: notes\n")
+        .says("  after reading notes\n    refused: post\n");
+    assert_eq!(folder.run(&["check", "p.yaml", "--strict", "--json"]).exits(1).json()["exposed"], json!(["fetch"]));
+    folder.run(&["check", "p.yaml", "--strict", "--accept", "fetch"]).exits(0);
+    folder.run(&["check", "p.yaml", "--strict", "--accept", "post"]).exits(1);
+    folder.run(&["check", "p.yaml", "--accept", "fetsh"]).exits(2).says("did you mean `fetch`?");
+}
+
+#[test]
+fn an_error_has_a_file_a_line_and_a_suggestion() {
+    let folder = Folder::with(&[("p.yaml", &LEAKY.replace("accepts_untrusted", "accept_untrusted"))]);
+    let expected = "error: p.yaml:3:11: unknown key `accept_untrusted`; did you mean `accepts_untrusted`?\n";
+    assert_eq!(folder.run(&["check", "p.yaml"]).exits(1).stderr, expected);
+    let report = folder.run(&["check", "p.yaml", "--json"]).exits(1).json();
+    assert_eq!((&report["valid"], &report["error"]["line"]), (&json!(false), &json!(3)));
+    folder.run(&["check", "absent.yaml"]).exits(2).says("absent.yaml: cannot read it");
+}
+
+#[test]
+fn a_policy_saved_on_windows_reads_the_same() {
+    let saved = format!("\u{feff}{}", LEAKY.replace('\n', "\r\n").replace("true", "Yes"));
+    let folder = Folder::with(&[("clean.yaml", LEAKY), ("saved.yaml", &saved)]);
+    let [clean, saved] =
+        ["clean.yaml", "saved.yaml"].map(|name| folder.run(&["check", name, "--json"]).exits(0).json());
+    assert_eq!(saved["analysis"], clean["analysis"]);
+    folder.write("wide.yaml", format!("\u{feff}{LEAKY}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+    folder.run(&["check", "wide.yaml"]).exits(2).says("save it as UTF-8");
+}
+
+#[test]
+fn a_name_cannot_drive_the_terminal() {
+    let folder = Folder::with(&[("p.yaml", r#"tools: {"a\u202eb": {accepts_untrusted: true}}"#)]);
+    assert!(!folder.run(&["check", "p.yaml"]).exits(0).says(r"a\u{202e}b").stdout.contains('\u{202e}'));
+}
