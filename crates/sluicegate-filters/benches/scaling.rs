@@ -12,7 +12,7 @@ use sluicegate_filters::{SecretScanner, Strip, find_links, strip_urls};
 const SECRET_SEEDS: &[&str] = &[
     "Plain prose, with no secret. ", "sk-", "eyJ", "eyJaaaaaaaaaaaa.", "AKIA", "xoxb-1-", "a://", "a://a:", "a://a:b@c ",
     "://=", "Server=a;Password=", "Password={", "host=a password=b ", "a:1,password=", "-----BEGIN PRIVATE KEY-----",
-    "Authorization: Bearer ", "1:AA", "8Q~", "secret_access_key ",
+    "Authorization: Bearer ", "1:AA", "8Q~", "TOKEN=a1", "secret_access_key ",
 ];
 #[rustfmt::skip]
 const MARKUP_SEEDS: &[&str] = &[

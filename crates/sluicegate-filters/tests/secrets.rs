@@ -88,7 +88,7 @@ fn tokens() -> Vec<String> {
 
 const SURROUNDINGS: [(&str, &str); 9] = [
     ("", ""),
-    ("TOKEN=", "\r\nNEXT=1\r\n"),
+    ("VALUE=", "\r\nNEXT=1\r\n"),
     ("token: '", "'\n"),
     (r#"{"env":"A=1\n"#, r#"\nB=2"}"#),
     (r#"{\"key\":\""#, r#"\"}"#),
@@ -114,6 +114,8 @@ fn a_name_gives_away_a_token_with_no_prefix() {
         ("aws_secret_access_key = ", mixed(40)),
         ("\"SecretAccessKey\": \"", mixed(40)),
         ("AWS_SESSION_TOKEN=", mixed(300)),
+        ("export DB_PASSWORD=", format!("{}&#!", mixed(12))),
+        ("A=1\nJWT_SECRET='", hex(24)),
         ("TWILIO_AUTH_TOKEN=", hex(32)),
         ("curl -H 'Authorization: Bearer ", mixed(40)),
         ("{\"authorization\": \"Basic ", mixed(24)),
@@ -210,6 +212,8 @@ fn placeholders_masks_and_references_are_left_alone() {
         "Authorization: Bearer YOUR_PERSONAL_ACCESS_TOKEN",
         "https://example.com:8443/@scope/name https://example.com:8443?to=ann@example.com ssh://git@example.com:22/a",
         "http://localhost:3000,ann@example.com https://example.com/j/123?pwd=abc123",
+        "DB_PASSWORD=${VAULT_PASSWORD_2} API_KEY=your-api-key-123 PRIVATE_KEY=/etc/keys/id_ed25519 CSRF_TOKEN=disabled",
+        &format!("NEXT_PAGE_TOKEN={}", mixed(20)),
         "host = config.host; password = config.password;",
         r#""Server=" + host + ";Password=" + password + ";""#,
         &format!("ghp_{}", "x".repeat(36)),

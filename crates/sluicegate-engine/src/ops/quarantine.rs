@@ -14,8 +14,8 @@ use crate::violation::ViolationType;
 /// All that goes to the quarantine model.
 pub struct Errand {
     pub prompt: String,
-    /// Each variable's id and text.
-    pub inputs: Vec<(String, String)>,
+    /// Each variable's text.
+    pub inputs: Vec<String>,
     pub schema: Option<Value>,
 }
 
@@ -44,12 +44,12 @@ pub fn begin_quarantine(
     let reply = QuarantineReply { outcome, items: Vec::new(), context };
     let Some(permit) = permit else { return Ok((reply, None)) };
 
-    let ids: Vec<String> = reading.ids.iter().map(ToString::to_string).collect();
+    let count = reading.ids.len();
     let mut values = Value::Array(reading.release(&permit));
     let sealing = step.seal_alone(&mut values, &label, origin);
     step.record_sealing(sealing);
     let mut texts = values.as_array().into_iter().flatten().map(|value| json::text(value).into_owned());
-    let inputs = ids.into_iter().zip(texts.by_ref()).collect();
+    let inputs = texts.by_ref().take(count).collect();
     let mut schema = request.schema.clone();
     if let Some(schema) = &mut schema {
         step.mask(schema);

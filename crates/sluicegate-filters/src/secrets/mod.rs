@@ -1,6 +1,7 @@
 //! Finds API tokens, private keys and connection strings by their shape.
 
 mod connection;
+mod env;
 mod pem;
 mod placeholder;
 mod tokens;
@@ -123,7 +124,8 @@ static GATE: LazyLock<Gate> = LazyLock::new(Gate::new);
 
 impl Gate {
     fn new() -> Self {
-        let structured: [(&[&str], Finder); 4] = [
+        let structured: [(&[&str], Finder); 5] = [
+            (env::MARKERS, Finder::Structured(env::find_assignments)),
             (&["private key"], Finder::Structured(pem::find_blocks)),
             (&["putty-user-key-file"], Finder::Structured(pem::find_putty_keys)),
             (&["://", r":\/\/"], Finder::Structured(connection::find_urls)),

@@ -144,6 +144,8 @@ impl Args {
             credentials.add_file(&text, &origin)?;
         }
         let mut keys = vec![self.key()?];
+        // A local endpoint's dummy key, such as `none`, would be erased from every text.
+        keys.extend(secrets::given(QUARANTINE_API_KEY)?.filter(|key| key.len() >= 20));
         if self.webhook_url().is_some() {
             let secrets = secrets::given(WEBHOOK_SECRET)?.unwrap_or_default();
             keys.extend(Webhook::encoded_keys(&secrets).map(str::to_owned));

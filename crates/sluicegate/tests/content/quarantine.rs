@@ -1,3 +1,4 @@
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use serde_json::{Value, json};
 use sluicegate_client::Error;
@@ -54,6 +55,8 @@ async fn an_answer_that_the_content_could_have_broken_looks_like_any_other() {
     let page = session.result("fetch", PAGE).await;
     let mut shapes = Vec::new();
     let broken = json!({"error": "The quarantine model gave no usable answer."});
+    // As llama.cpp words it.
+    let too_long = json!({"error": {"code": 400, "type": "exceed_context_size_error"}});
     for (response, expected) in [
         (answer(r#"{"value": true}"#), &json!(true)),
         (answer(r#"{"value": "maybe"}"#), &broken),
@@ -63,6 +66,7 @@ async fn an_answer_that_the_content_could_have_broken_looks_like_any_other() {
         (completion(json!({"content": "true"}), "length"), &broken),
         (completion(json!({"content": null, "tool_calls": [{"id": "1"}]}), "tool_calls"), &broken),
         (failure(400, "content_filter", PAGE, ""), &broken),
+        ((StatusCode::BAD_REQUEST, too_long.to_string()).into_response(), &broken),
     ] {
         provider.will([response]);
         let reply = ask(&session, &page, json!({"type": "boolean"})).await.unwrap();

@@ -85,10 +85,11 @@ async fn a_reference_is_not_sealed_again() {
 
 #[tokio::test]
 async fn the_services_own_secrets_cannot_come_back() {
-    let server = server!(POLICY).start().await;
+    let server = server!(POLICY).env("SLUICEGATE_QUARANTINE_API_KEY", credential(20)).start().await;
     let session = Session::on(&server).await;
-    let shown = session.result("read_file", format!("{} {}", token("approver"), secret_key().to_uppercase())).await;
-    assert_eq!(session.written(&shown).await, "[erased] [erased]");
+    let shown =
+        session.result("read_file", [token("approver"), secret_key().to_uppercase(), credential(20)].join(" ")).await;
+    assert_eq!(session.written(&shown).await, "[erased] [erased] [erased]");
     assert_eq!(violations(&session.check("write_file", json!({"body": secret_key()})).await), ["secret_in_arguments"]);
 }
 

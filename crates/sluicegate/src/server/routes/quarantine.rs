@@ -38,7 +38,10 @@ pub async fn quarantine(
     }
     let answer = match model.ask(&errand.prompt, &errand.inputs, schema.as_ref()).await {
         Ok(Answer::Value(answer)) => Some(answer),
-        Ok(Answer::Broken) => None,
+        Ok(Answer::Broken) => {
+            tracing::warn!("the quarantine model refused, or its answer was empty, cut off or outside the schema");
+            None
+        }
         Err(error) => {
             tracing::warn!(%error, "a quarantine call failed");
             return Err(Problem::new(StatusCode::BAD_GATEWAY, error.to_string()));
