@@ -34,7 +34,7 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument(
-        "--programs", type=Path, help="a folder of built programs, in place of a release build"
+        "--programs", type=Path, help="a target/release to use, in place of a build"
     )
     parser.add_argument(
         "--work", type=Path, help="a folder to keep the stores in; large-store needs 20 GB"
@@ -68,7 +68,7 @@ def main() -> None:
 
 def build() -> Path:
     command = ["cargo", "build", "--release", "-p", "sluicegate", "-p", "sluicegate-bench"]
-    subprocess.run(command, check=True, cwd=BENCH)
+    subprocess.run([*command, "--bins", "--examples"], check=True, cwd=BENCH)
     metadata = subprocess.check_output(
         ["cargo", "metadata", "--no-deps", "--format-version=1"], cwd=BENCH
     )

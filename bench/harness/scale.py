@@ -101,7 +101,7 @@ def filled(rig: Rig, kind: str, sessions: int) -> str:
         for _ in range(4):
             step(client, "template")
         _queue_approvals(server)
-    command = [str(rig.programs / "fill"), database, "template", str(sessions)]
+    command = [str(rig.programs / "examples/fill"), database, "template", str(sessions)]
     subprocess.run(command, check=True, env=os.environ | {"SLUICEGATE_SECRET_KEY": KEY})
     if kind == "Postgres":
         # What autovacuum would otherwise do in the middle of a measurement.

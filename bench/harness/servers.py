@@ -133,7 +133,7 @@ class Rig:
 
     def bare(self, database: str) -> Server:
         port = free_port()
-        return Server([self.programs / "bare", database, port], port)
+        return Server([self.programs / "examples/bare", database, port], port)
 
     def opa(self, tools: Json, *flags: str, **env: str) -> Server:
         """OPA's default of one log line per request is turned off, which is in its favour."""
