@@ -46,6 +46,11 @@ pub(crate) fn recipients(policy: &Policy, tool: &Tool, arguments: &Value) -> Opt
     Some(recipients)
 }
 
+/// Whether it takes one value or a list, though its path does not end in `[]`.
+fn names_people(argument: &Argument) -> bool {
+    argument.recipient || argument.value_type == ValueType::Address
+}
+
 impl Step<'_> {
     /// What the call would spend, if every argument satisfies its `when_untrusted`.
     pub(crate) fn vouch(&self, tool: &Tool, arguments: &Value) -> Result<Option<Spending>, Halt> {
@@ -58,10 +63,13 @@ impl Step<'_> {
             tested: 0,
             spending: Spending::new(),
         };
-        let holds = pairs.into_iter().all(|(argument, value)| {
+        let holds = pairs.iter().all(|(argument, value)| {
             argument.when_untrusted.as_ref().is_some_and(|condition| voucher.holds(argument, condition, value))
         });
-        Ok((holds && voucher.is_within_budgets()).then_some(voucher.spending))
+        // One amount might be paid to each of several people.
+        let multiplies = !voucher.spending.is_empty()
+            && pairs.iter().any(|(argument, value)| names_people(argument) && one_or_many(value).len() > 1);
+        Ok((holds && !multiplies && voucher.is_within_budgets()).then_some(voucher.spending))
     }
 }
 
@@ -78,6 +86,8 @@ impl Voucher<'_> {
         match &condition.origins {
             Some(origins) if condition.on_links => !json::any_text(value, &mut |text| self.has_new_link(text, origins)),
             None if condition.budget.is_none() && argument.value_type == ValueType::Exact => true,
+            // A list where one value belongs could spell anything out of values that pass.
+            _ if value.is_array() && !names_people(argument) => false,
             origins => one_or_many(value).iter().all(|written| {
                 argument.value_type.read(written).is_some_and(|item| {
                     origins.as_ref().is_none_or(|origins| self.comes_from(&item, written, origins))
