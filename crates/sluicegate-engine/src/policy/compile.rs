@@ -84,7 +84,8 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         scanner: SecretScanner::new(secret_patterns.into_iter().map(|(_, regex)| regex).collect()),
         allowed_link_hosts: link_hosts(&file.allowed_link_hosts)?,
         trusted_servers: (file.mcp_servers.iter())
-            .filter_map(|(name, server)| server.trust_server_ifc.then(|| name.clone()))
+            .filter(|(_, server)| server.trust_server_ifc)
+            .map(|(name, _)| name.clone())
             .collect(),
         groups: HashMap::new(),
         budgets: HashMap::new(),

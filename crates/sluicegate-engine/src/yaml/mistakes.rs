@@ -26,8 +26,11 @@ pub(super) fn syntax_fault(error: &Error, text: &str) -> Fault {
             ("YAML tags are not supported".to_owned(), Some("quote text that starts with `!`"))
         }
         cause => {
-            // The parser can notice a mistake a line after it was made.
+            // The parser can notice a mistake some lines after it was made.
             let line = position.map_or(0, |position| position.line as usize);
+            if let Some(fault) = false_space_in_syntax(text.lines().take(line)) {
+                return fault;
+            }
             let nearby = [1, 2].into_iter().filter_map(|back| text.lines().nth(line.checked_sub(back)?));
             (UserMessageFormatter.format_message(cause).into_owned(), nearby.filter_map(likely_mistake).next())
         }
@@ -36,11 +39,28 @@ pub(super) fn syntax_fault(error: &Error, text: &str) -> Fault {
     position.into_iter().fold(fault, Fault::or_at)
 }
 
+fn false_space_in_syntax<'a>(lines: impl Iterator<Item = &'a str>) -> Option<Fault> {
+    lines.zip(1..).find_map(|(written, line)| {
+        let written = written.split('#').next()?.trim_start_matches(' ');
+        breaks_syntax(written).then(|| false_space().or_at(Position { line, column: 1 }))
+    })
+}
+
+/// Whether a false space stands where YAML needs a real one: in the indentation, or after a `:` or `-`.
+fn breaks_syntax(text: &str) -> bool {
+    let after = [Some(text), text.strip_prefix('-'), text.split_once(':').map(|(_, value)| value)];
+    after.into_iter().flatten().any(|rest| rest.starts_with(is_false_space))
+}
+
+fn false_space() -> Fault {
+    let suggestion = "retype it as a plain space, or put the text in quotes";
+    Fault::new("there is a no-break or invisible space on this line", Some(suggestion.to_owned()))
+}
+
 fn likely_mistake(line: &str) -> Option<&'static str> {
     let written = line.trim_start();
     let value = written.split_once(": ").map_or("", |(_, value)| value);
     let guesses = [
-        (line.contains(is_false_space), "replace the no-break or invisible space here with a plain one"),
         (line.strip_suffix(written).is_some_and(|indent| indent.contains('\t')), "indent with spaces, not tabs"),
         (written.starts_with("```"), "remove the Markdown fence"),
         (written.starts_with("//"), "start a comment with `#`"),
@@ -56,18 +76,12 @@ fn likely_mistake(line: &str) -> Option<&'static str> {
 
 /// Pasted quotes and spaces are valid YAML, but make a name or a pattern that matches nothing.
 pub(super) fn pasting_fault(unquoted: &str) -> Option<Fault> {
-    let has_false_space = unquoted.starts_with(is_false_space)
-        || unquoted.ends_with(is_false_space)
-        || unquoted.split([':', '-']).nth(1).is_some_and(|after| after.starts_with(is_false_space));
+    if breaks_syntax(unquoted) || unquoted.ends_with(is_false_space) {
+        return Some(false_space());
+    }
     let is_curly = |character| matches!(character, '‘' | '’' | '‚' | '“' | '”' | '„');
-    let (message, suggestion) = if has_false_space {
-        ("there is a no-break or invisible space here", "retype it as a plain space, or put the text in quotes")
-    } else if unquoted.starts_with(is_curly) && unquoted.ends_with(is_curly) {
-        ("curly quotes do not quote", "use straight ones")
-    } else {
-        return None;
-    };
-    Some(Fault::new(message, Some(suggestion.to_owned())))
+    (unquoted.starts_with(is_curly) && unquoted.ends_with(is_curly))
+        .then(|| Fault::new("curly quotes do not quote", Some("use straight ones".to_owned())))
 }
 
 fn is_false_space(character: char) -> bool {

@@ -84,7 +84,10 @@ impl fmt::Display for Findings<'_> {
         };
         let dead = shadowed.iter().map(|entry| format!("  {}: move it above {}", entry.tool, entry.by));
         section("These entries never apply, since the first glob that matches wins:", dead.collect());
-        section("An attacker's text can drive:", drivable.iter().flat_map(describe_drivable).collect());
+        section(
+            "An attacker's text can drive:",
+            drivable.iter().flat_map(|tool| describe_drivable(tool, private_sources)).collect(),
+        );
         let lowered =
             sanitizers.iter().map(|one| format!("  {} makes {} of: {}", one.name, one.returns, list(&one.lowers)));
         section("Sanitizers lower labels:", lowered.collect());
@@ -117,7 +120,10 @@ impl Findings<'_> {
     }
 }
 
-fn describe_drivable(tool: &Drivable) -> Vec<String> {
+fn describe_drivable(tool: &Drivable, private_sources: &[String]) -> Vec<String> {
+    let every = vec!["every private source".to_owned()];
+    let reached_by =
+        if private_sources.len() > 1 && tool.reached_by == private_sources { &every } else { &tool.reached_by };
     let because = match tool.because {
         Opening::AcceptsUntrusted => "it accepts untrusted input",
         Opening::Conditions => "only within its `when_untrusted` conditions",
@@ -125,7 +131,7 @@ fn describe_drivable(tool: &Drivable) -> Vec<String> {
     };
     let details = [
         ("in sessions that hold", &tool.requires),
-        ("EXPOSED to private data from", &tool.reached_by),
+        ("EXPOSED to private data from", reached_by),
         ("for their own readers only, data from", &tool.reached_for_readers_by),
     ];
     [format!("  {}: {because}", tool.name)].into_iter().chain(detail_lines(details)).collect()

@@ -47,7 +47,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let new = args.policy.as_deref().map(|path| PolicyText::load(path)?.parse().map(Written::new)).transpose()?;
-    let client = args.connection.approver()?;
+    let client = args.connection.auditor()?;
     let since = args.since.map(|since| since.to_string());
     let filters = [
         ("type", Some("check")),
