@@ -10,6 +10,7 @@ import json
 import os
 import socket
 import sys
+import time
 import warnings
 from pathlib import Path
 
@@ -81,6 +82,11 @@ async def die(ctx, params, reply):
     os._exit(1)
 
 
+async def hang(ctx, params, reply):
+    record("hanging", ctx, pid=os.getpid())
+    time.sleep(60)
+
+
 async def wait_for_release(ctx, params, reply):
     try:
         while not (FOLDER / "release").exists():
@@ -128,7 +134,17 @@ async def announce(ctx, params, reply):
 
 BEHAVIOURS = {
     behaviour.__name__: behaviour
-    for behaviour in (echo, environment, die, wait_for_release, chatter, ask, ask_again, announce)
+    for behaviour in (
+        echo,
+        environment,
+        die,
+        hang,
+        wait_for_release,
+        chatter,
+        ask,
+        ask_again,
+        announce,
+    )
 }
 
 

@@ -131,6 +131,17 @@ async def test_numbers_stay_exact_both_ways(start_service, start_server, transpo
     assert json.dumps(result.structured_content) == json.dumps(numbers)
 
 
+async def test_what_runs_is_what_was_judged(start_service, start_server):
+    service = start_service({"tools": {"s/*": {"accepts_untrusted": True}}})
+    server = start_server({"save": None})
+    stored = {"$serde_json::private::RawValue": '"something else"'}
+    request = {"session_id": "mcp", "channel": "retrieved", "items": [{"content": stored}]}
+    async with service.proxy(server) as client:
+        [item] = service.request("/label", request, service.agent)[1]["items"]
+        await client.call_tool("save", {"value": item["content"]})
+    assert server.received()[0]["arguments"] == {"value": stored}
+
+
 async def test_a_secret_is_sealed_and_written_back(start_service, start_server):
     write = {"accepts_secrets": True, "max_allowed_confidentiality": "private"}
     service = start_service({"tools": {"s/read": TRUSTED, "s/write": write}})

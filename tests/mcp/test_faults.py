@@ -77,6 +77,16 @@ async def test_the_server_stops_with_the_proxy(start_service, start_server):
         os.kill(pid, 0)
 
 
+async def test_a_busy_server_stops_with_the_proxy(start_service, start_server):
+    service, server = start_service({"tools": {"s/*": {}}}), start_server({"hang": {"do": "hang"}})
+    async with service.proxy(server) as client, anyio.create_task_group() as tasks:
+        tasks.start_soon(client.call_tool, "hang")
+        [_, hanging] = await until(lambda: server.received()[1:] and server.received())
+        tasks.cancel_scope.cancel()
+    with pytest.raises(ProcessLookupError):
+        os.kill(hanging["pid"], 0)
+
+
 def test_no_server_starts_without_the_service(start_service, tmp_path):
     service = start_service({})
     service.stop()

@@ -38,7 +38,7 @@ const STRICTEST: &str = "    source_integrity: untrusted
 pub async fn draft_policy(server: &ServerName, target: &Target) -> Result<String, Error> {
     let (upstream, connection) = Upstream::connect(target).await?;
     let definitions = Definitions::fetch(&upstream).await;
-    let _ = connection.cancel().await;
+    connection.close().await;
     let offers = upstream.capabilities;
     let methods = [offers.resources.map(|_| READ_RESOURCE), offers.prompts.map(|_| GET_PROMPT)];
     Ok(render(server, &definitions?.tools, &methods.into_iter().flatten().collect::<Vec<_>>()))

@@ -18,12 +18,13 @@ use crate::{Error, ServerName};
 pub(crate) struct Verdict {
     decision: String,
     pub call_id: Option<String>,
+    #[serde(skip)]
     pub arguments: Option<Map<String, Value>>,
     pub approval: Option<Approval>,
     message: Option<String>,
-    #[serde(default)]
+    #[serde(skip)]
     pub content: Value,
-    #[serde(default)]
+    #[serde(skip)]
     pub items: Vec<Item>,
     /// The session that was asked, which a fresh start may since have replaced.
     #[serde(skip)]
@@ -53,9 +54,7 @@ impl Approval {
 }
 
 /// What the model may see of one piece of content.
-#[derive(Deserialize)]
 pub(crate) struct Item {
-    #[serde(default)]
     pub content: Value,
     pub variable: Option<String>,
 }
@@ -94,8 +93,13 @@ impl Gate {
     /// Makes a request that costs a hop. `request` lacks only the session.
     pub async fn decide(&self, path: &str, request: Value) -> Result<Verdict, Error> {
         self.start_run_if_idle().await?;
-        let (session, reply) = self.post_in_session(path, &request).await?;
-        Ok(Verdict { session, ..parse(reply)? })
+        let (session, mut reply) = self.post_in_session(path, &request).await?;
+        let arguments = match take(&mut reply, "arguments") {
+            Value::Object(arguments) => Some(arguments),
+            _ => None,
+        };
+        let (content, items) = (take(&mut reply, "content"), take_items(&mut reply));
+        Ok(Verdict { session, arguments, content, items, ..parse(reply)? })
     }
 
     /// Labels what an allowed call returned, and so closes it.
@@ -207,10 +211,19 @@ fn items(contents: &[Value]) -> Value {
     contents.iter().map(|content| json!({"content": content})).collect()
 }
 
-fn labelled(reply: Value, sent: usize) -> Result<Vec<Item>, Error> {
-    #[derive(Deserialize)]
-    struct Reply {
-        items: Vec<Item>,
-    }
-    Some(parse::<Reply>(reply)?.items).filter(|items| items.len() == sent).ok_or(Error::Reply)
+fn labelled(mut reply: Value, sent: usize) -> Result<Vec<Item>, Error> {
+    Some(take_items(&mut reply)).filter(|items| items.len() == sent).ok_or(Error::Reply)
+}
+
+fn take_items(reply: &mut Value) -> Vec<Item> {
+    let item = |item: &mut Value| Item {
+        content: take(item, "content"),
+        variable: take(item, "variable").as_str().map(str::to_owned),
+    };
+    take(reply, "items").as_array_mut().into_iter().flatten().map(item).collect()
+}
+
+/// What the service judged is moved, never parsed again: serde_json rewrites objects that have its private keys.
+fn take(reply: &mut Value, field: &str) -> Value {
+    reply.get_mut(field).map(Value::take).unwrap_or_default()
 }

@@ -55,10 +55,13 @@ pub async fn serve(
         () = &mut stop => return Ok(()),
     };
     let outcome = tokio::select! {
-        outcome = serve_client(gate, upstream, &options) => outcome,
-        () = stop => Ok(()),
-    };
-    let _ = connection.cancel().await;
+            outcome = serve_client(gate, upstream, &options) => outcome,
+            () = stop => {
+    connection.hurry();
+    Ok(())
+    }
+        };
+    connection.close().await;
     outcome
 }
 

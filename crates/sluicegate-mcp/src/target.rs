@@ -35,6 +35,20 @@ pub(crate) fn spawn(program: &OsStr, arguments: &[OsString]) -> Result<TokioChil
     })
 }
 
+/// Asks a server, and whatever it started, to stop. The SDK makes it the leader of a process group.
+#[cfg(unix)]
+pub(crate) fn terminate(process: u32) {
+    use nix::sys::signal::{Signal, killpg};
+    if let Ok(group) = i32::try_from(process) {
+        // This fails only if it has stopped already.
+        let _ = killpg(nix::unistd::Pid::from_raw(group), Signal::SIGTERM);
+    }
+}
+
+/// The SDK puts it in a job object.
+#[cfg(not(unix))]
+pub(crate) fn terminate(_: u32) {}
+
 pub(crate) fn dial(
     url: &Url,
     headers: &HashMap<HeaderName, HeaderValue>,

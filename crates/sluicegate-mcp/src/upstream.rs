@@ -21,7 +21,7 @@ use rmcp::{ErrorData, Peer, RoleClient, RoleServer, Service, ServiceError};
 use sluicegate_client::terminal_safe;
 use tokio::sync::{broadcast, watch};
 
-use crate::target::{dial, spawn};
+use crate::target::{dial, spawn, terminate};
 use crate::{Error, Target};
 
 /// How often a server may answer "ask again" to one call, and the pause before each retry.
@@ -40,7 +40,24 @@ pub(crate) enum Changed {
 type Progress = (f64, Option<f64>);
 
 /// The connection itself, which whoever opened it must close.
-pub(crate) type Connection = RunningService<RoleClient, Listener>;
+pub(crate) struct Connection {
+    service: RunningService<RoleClient, Listener>,
+    process: Option<u32>,
+}
+
+impl Connection {
+    /// Passes on a request to stop. The client kills the proxy soon after making one, too soon for [`Self::close`] to
+    /// outwait a busy server.
+    pub fn hurry(&self) {
+        if let Some(process) = self.process.filter(|_| !self.service.is_transport_closed()) {
+            terminate(process);
+        }
+    }
+
+    pub async fn close(self) {
+        let _ = self.service.cancel().await;
+    }
+}
 
 /// A handle for making requests of the server.
 pub(crate) struct Upstream {
@@ -61,18 +78,15 @@ impl Upstream {
             // Servers on early SDKs crash on a method that they do not know, as the probe for the newest revision is.
             Err(_) => open(target, &listener, ClientLifecycleMode::Initialize).await?.map_err(connect_error)?,
         };
+        let peer = connection.service.peer().clone();
         // A cached read would be labelled with no request behind it, and a cached list would hide a change.
-        connection.set_response_cache_config(ClientCacheConfig::disabled()).await;
-        let info = connection.peer_info().ok_or(Error::Server("did not describe itself"))?;
+        peer.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        let info = peer.peer_info().ok_or(Error::Server("did not describe itself"))?;
         if !info.protocol_version.has_initialize() {
-            tokio::spawn(subscribe(connection.peer().clone(), info.capabilities.clone(), listener.clone()));
+            tokio::spawn(subscribe(peer.clone(), info.capabilities.clone(), listener.clone()));
         }
-        let upstream = Self {
-            peer: connection.peer().clone(),
-            capabilities: info.capabilities.clone(),
-            instructions: info.instructions.clone(),
-            listener,
-        };
+        let upstream =
+            Self { peer, capabilities: info.capabilities.clone(), instructions: info.instructions.clone(), listener };
         Ok((upstream, connection))
     }
 
@@ -165,18 +179,21 @@ impl From<ServiceError> for Error {
     }
 }
 
+/// The outer error is of starting the transport, and the inner of the handshake.
 async fn open(
     target: &Target,
     listener: &Listener,
     lifecycle: ClientLifecycleMode,
 ) -> Result<Result<Connection, ClientInitializeError>, Error> {
     let listener = listener.clone();
-    Ok(match target {
+    let (process, service) = match target {
         Target::Command { program, arguments } => {
-            listener.serve_with_lifecycle(spawn(program, arguments)?, lifecycle).await
+            let child = spawn(program, arguments)?;
+            (child.id(), listener.serve_with_lifecycle(child, lifecycle).await)
         }
-        Target::Http { url, headers } => listener.serve_with_lifecycle(dial(url, headers)?, lifecycle).await,
-    })
+        Target::Http { url, headers } => (None, listener.serve_with_lifecycle(dial(url, headers)?, lifecycle).await),
+    };
+    Ok(service.map(|service| Connection { service, process }))
 }
 
 fn connect_error(error: ClientInitializeError) -> Error {
@@ -211,7 +228,7 @@ pub(crate) fn every_list() -> SubscriptionFilter {
 
 /// Takes whatever the server sends unasked.
 #[derive(Clone)]
-pub(crate) struct Listener {
+struct Listener {
     changes: broadcast::Sender<Changed>,
     tool_changes: Arc<AtomicU64>,
     progress: Arc<Mutex<HashMap<ProgressToken, watch::Sender<Progress>>>>,
