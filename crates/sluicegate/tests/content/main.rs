@@ -8,6 +8,7 @@ mod envelope;
 mod fixture;
 mod fuzz;
 mod metrics;
+mod precision;
 mod provider;
 mod quarantine;
 mod sealing;
