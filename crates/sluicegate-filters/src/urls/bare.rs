@@ -105,9 +105,8 @@ fn named_host(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let last_label = host.rsplit(['.', '。', '．', '｡']).next()?;
     let is_www = host.get(..4).is_some_and(|prefix| prefix.eq_ignore_ascii_case("www."));
     let is_address = host.parse::<Ipv4Addr>().is_ok();
-    let has_url_form = (after.starts_with('/') || written.starts_with(['/', '\\']))
-        && last_label.len() > 1
-        && last_label.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_word = last_label.len() > 1 && last_label.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let has_url_form = written.starts_with("//") || (is_word && (after.starts_with('/') || written.starts_with('\\')));
     // In Chinese and Japanese, `。` ends a sentence and no space follows.
     let is_sentence_break = host.strip_suffix(last_label).and_then(|rest| rest.strip_suffix(['。', '．', '｡']));
     let is_sentence_break =

@@ -72,7 +72,8 @@ pub(super) fn cuts(text: &str, rules: &Rules) -> Vec<Cut> {
 /// Some renderers read on past a space, which turns `https://allowed.example @evil.example` into user info.
 fn host_is_settled(text: &str, target: &Target) -> bool {
     let after = text[target.url.end..].trim_start_matches('>');
-    text[target.url.clone()].matches('/').nth(2).is_some() || after.is_empty() || after.starts_with([')', '\r', '\n'])
+    let closers: &[char] = if target.form == Form::Definition { &['\r', '\n'] } else { &[')'] };
+    text[target.url.clone()].matches('/').nth(2).is_some() || after.is_empty() || after.starts_with(closers)
 }
 
 pub(super) fn targets(text: &str) -> Vec<Target> {
@@ -96,18 +97,16 @@ fn read_target(text: &str, opener: Range<usize>, form: Form) -> Option<Target> {
     static LEAD: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[\r\n][\s>]*|[\s\x00-\x1f\x{feff}])*"));
     static CLOSER: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(?:[ \t]+(?:"[^"\n]*"|'[^'\n]*'))?[ \t]*\)"#));
 
-    let start = opener.end + LEAD.find(&text[opener.end..]).map_or(0, |lead| lead.len());
+    let skip_lead = |from: usize| from + LEAD.find(&text[from..]).map_or(0, |lead| lead.len());
+    let start = skip_lead(opener.end);
     let rest = &text[start..];
-    let (url, end) = match rest.strip_prefix('<') {
-        Some(inner) => {
-            let length = inner.find(['>', '\r', '\n']).unwrap_or(inner.len());
-            let end = start + 1 + length;
-            (start + 1..end, end + usize::from(text[end..].starts_with('>')))
-        }
-        None => {
-            let end = start + plain_url_length(rest, form);
-            (start..end, end)
-        }
+    let (url, end) = if rest.starts_with('<') {
+        let inner = skip_lead(start + 1);
+        let end = text[inner..].find(['>', '\r', '\n']).map_or(text.len(), |length| inner + length);
+        (inner..end, end + usize::from(text[end..].starts_with('>')))
+    } else {
+        let end = start + plain_url_length(rest, form);
+        (start..end, end)
     };
     let whole = match CLOSER.find(&text[end..]) {
         Some(closer) if form != Form::Definition => opener.end - 1..end + closer.len(),
