@@ -28,17 +28,20 @@ paths:
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       - name: user_id
         in: query
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       - name: after
         in: query
         description: The `next` of the page before.
         required: false
         schema:
           $ref: "#/components/schemas/SessionId"
+        allowEmptyValue: true
       - name: limit
         in: query
         description: "Default: 100."
@@ -47,6 +50,7 @@ paths:
           type: integer
           maximum: 1000
           minimum: 1
+        allowEmptyValue: true
       responses:
         "200":
           description: One page.
@@ -72,9 +76,7 @@ paths:
         content:
           application/json:
             schema:
-              oneOf:
-              - $ref: "#/components/schemas/SessionRequest"
-              - type: "null"
+              $ref: "#/components/schemas/SessionRequest"
       responses:
         "200":
           description: It exists, with these grants.
@@ -113,6 +115,7 @@ paths:
         schema:
           type: string
           pattern: ^var_[0-9a-f]{16}$
+        allowEmptyValue: true
       - name: limit
         in: query
         description: "Variables to a page. Default: 1000."
@@ -121,6 +124,7 @@ paths:
           type: integer
           maximum: 1000
           minimum: 1
+        allowEmptyValue: true
       responses:
         "200":
           description: The session.
@@ -174,9 +178,7 @@ paths:
         content:
           application/json:
             schema:
-              oneOf:
-              - $ref: "#/components/schemas/RunRequest"
-              - type: "null"
+              $ref: "#/components/schemas/RunRequest"
       responses:
         "200":
           description: The session.
@@ -237,9 +239,7 @@ paths:
         content:
           application/json:
             schema:
-              oneOf:
-              - $ref: "#/components/schemas/UnlockRequest"
-              - type: "null"
+              $ref: "#/components/schemas/UnlockRequest"
       responses:
         "200":
           description: The session.
@@ -504,17 +504,27 @@ paths:
         required: false
         schema:
           $ref: "#/components/schemas/ApprovalStatus"
+        allowEmptyValue: true
       - name: session_id
         in: query
         required: false
         schema:
           $ref: "#/components/schemas/SessionId"
+        allowEmptyValue: true
+      - name: details
+        in: query
+        description: "`false` leaves out what only an approver sees, for a queue that is polled. Default: true."
+        required: false
+        schema:
+          type: boolean
+        allowEmptyValue: true
       - name: after
         in: query
         description: The `next` of the page before.
         required: false
         schema:
           $ref: "#/components/schemas/ApprovalId"
+        allowEmptyValue: true
       - name: limit
         in: query
         description: "Default: 1000."
@@ -523,6 +533,7 @@ paths:
           type: integer
           maximum: 1000
           minimum: 1
+        allowEmptyValue: true
       responses:
         "200":
           description: One page.
@@ -556,6 +567,14 @@ paths:
           type: number
           format: double
           minimum: 0
+        allowEmptyValue: true
+      - name: details
+        in: query
+        description: "`false` leaves out what only an approver sees. Default: true."
+        required: false
+        schema:
+          type: boolean
+        allowEmptyValue: true
       responses:
         "200":
           description: The approval, once decided or when the wait is over.
@@ -661,6 +680,7 @@ paths:
         required: false
         schema:
           $ref: "#/components/schemas/Name"
+        allowEmptyValue: true
       responses:
         "200":
           description: Each beside its pin.
@@ -709,27 +729,51 @@ paths:
         required: false
         schema:
           $ref: "#/components/schemas/SessionId"
+        allowEmptyValue: true
       - name: type
         in: query
-        description: An event's `type`.
         required: false
         schema:
           type: string
+          enum:
+          - session_created
+          - run_started
+          - check
+          - label
+          - sealed
+          - inspect
+          - quarantine
+          - output
+          - approval
+          - locked
+          - unlocked
+          - child_step
+          - returned
+          - pins_recorded
+          - pins_withheld
+          - pins_accepted
+          - session_deleted
+          - session_erased
+          - session_pruned
+        allowEmptyValue: true
       - name: decision
         in: query
         required: false
         schema:
           $ref: "#/components/schemas/Decision"
+        allowEmptyValue: true
       - name: violation
         in: query
         required: false
         schema:
           $ref: "#/components/schemas/ViolationType"
+        allowEmptyValue: true
       - name: tool
         in: query
         required: false
         schema:
           $ref: "#/components/schemas/ToolName"
+        allowEmptyValue: true
       - name: since
         in: query
         description: Events at or after this time.
@@ -737,6 +781,7 @@ paths:
         schema:
           type: string
           format: date-time
+        allowEmptyValue: true
       - name: after
         in: query
         description: The `next` or `resume` of an earlier page.
@@ -744,6 +789,7 @@ paths:
         schema:
           type: string
           pattern: ^[0-9]{1,18}$
+        allowEmptyValue: true
       - name: limit
         in: query
         description: "Default: 100."
@@ -752,6 +798,7 @@ paths:
           type: integer
           maximum: 1000
           minimum: 1
+        allowEmptyValue: true
       responses:
         "200":
           description: One page.
@@ -780,12 +827,14 @@ paths:
         required: false
         schema:
           $ref: "#/components/schemas/SessionId"
+        allowEmptyValue: true
       - name: after
         in: query
         description: The `next` of the page before.
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       responses:
         "200":
           description: What one page showed.
@@ -837,6 +886,25 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/PolicyText"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /whoami:
+    get:
+      tags:
+      - operations
+      summary: The credential that the token belongs to
+      operationId: whoami
+      responses:
+        "200":
+          description: Its name and role.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Identity"
         default:
           description: A fault. Nothing was allowed.
           content:
@@ -898,6 +966,9 @@ paths:
             application/openmetrics-text:
               schema:
                 type: string
+              example: |
+                sluicegate_pending_approvals 0
+                # EOF
         default:
           description: A fault. Nothing was allowed.
           content:
@@ -917,6 +988,8 @@ paths:
             application/yaml:
               schema:
                 type: object
+              example:
+                openapi: "3.1.0"
         default:
           description: A fault. Nothing was allowed.
           content:
@@ -1003,7 +1076,9 @@ components:
       - oneOf:
         - $ref: "#/components/schemas/ApprovalDetail"
           description: For an approver alone, while the session lasts.
-        - type: "null"
+        - not:
+            required:
+            - arguments
       - type: object
         required:
         - id
@@ -1030,6 +1105,14 @@ components:
           expires_at:
             type: string
             format: date-time
+      examples:
+      - id: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
+        session_id: s1
+        call_id: c7
+        tool: post_comment
+        status: pending
+        created_at: "2027-01-31T09:00:04Z"
+        expires_at: "2027-01-31T10:00:04Z"
     ApprovalChange:
       type: object
       required:
@@ -1086,6 +1169,7 @@ components:
       example: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
       maxLength: 256
       minLength: 1
+      pattern: ^[^\x00-\x1f\x7f-\x9f]*$
     ApprovalState:
       type: object
       required:
@@ -1124,6 +1208,16 @@ components:
           - string
           - "null"
           description: The `after` that gives the next page; null on the last.
+      examples:
+      - approvals:
+        - id: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
+          session_id: s1
+          call_id: c7
+          tool: post_comment
+          status: pending
+          created_at: "2027-01-31T09:00:04Z"
+          expires_at: "2027-01-31T10:00:04Z"
+        next: null
     ApproveRequest:
       type: object
       required:
@@ -1168,6 +1262,21 @@ components:
         resume:
           type: string
           description: The `after` that gives whatever follows this page, whenever it is committed.
+      examples:
+      - events:
+        - session_id: s1
+          seq: 1
+          time: "2027-01-31T09:00:00Z"
+          actor: agent
+          policy: 5637e9e67d5de496b356473f72006b14
+          type: session_created
+          capabilities:
+          - cap-egress
+          context:
+            integrity: trusted
+            confidentiality: public
+        next: null
+        resume: "1"
     Binding:
       type: object
       required:
@@ -1195,6 +1304,7 @@ components:
       example: c7
       maxLength: 256
       minLength: 1
+      pattern: ^[^\x00-\x1f\x7f-\x9f]*$
     Cause:
       type: object
       description: An event that raised a label.
@@ -1457,6 +1567,15 @@ components:
             $ref: "#/components/schemas/Message"
         context:
           $ref: "#/components/schemas/Label"
+      examples:
+      - messages:
+        - role: system
+          content: "Instructions rank in this order: system, developer, user. …"
+        - role: user
+          content: "{\"channel\":\"user\",\"label\":{\"integrity\":\"trusted\",\"confidentiality\":\"public\"},\"content\":\"Triage issue 42.\"}"
+        context:
+          integrity: trusted
+          confidentiality: public
     EnvelopeRequest:
       type: object
       required:
@@ -1486,6 +1605,9 @@ components:
           items:
             $ref: "#/components/schemas/SessionId"
           description: The session, and its children.
+      examples:
+      - erased:
+        - s1
     Event:
       allOf:
       - $ref: "#/components/schemas/EventBody"
@@ -1767,6 +1889,20 @@ components:
           type: string
       examples:
       - status: ok
+    Identity:
+      type: object
+      required:
+      - name
+      - role
+      properties:
+        name:
+          $ref: "#/components/schemas/Name"
+          description: What the audit records as `actor`.
+        role:
+          $ref: "#/components/schemas/Role"
+      examples:
+      - name: agent
+        role: agent
     InspectReply:
       allOf:
       - $ref: "#/components/schemas/Outcome"
@@ -1781,6 +1917,16 @@ components:
             - type: "null"
           context:
             $ref: "#/components/schemas/Label"
+      examples:
+      - decision: allow
+        violations: []
+        content: The build fails on arm64.
+        label:
+          integrity: untrusted
+          confidentiality: public
+        context:
+          integrity: untrusted
+          confidentiality: public
     InspectRequest:
       type: object
       required:
@@ -1844,6 +1990,7 @@ components:
           items:
             type: string
           description: Who may receive data that is not public. Absent when nobody may.
+      additionalProperties: false
     LabelReply:
       type: object
       required:
@@ -1856,6 +2003,16 @@ components:
             $ref: "#/components/schemas/Admitted"
         context:
           $ref: "#/components/schemas/Label"
+      examples:
+      - items:
+        - content: "[var_3f9a1c0e5b7d2468]"
+          variable: var_3f9a1c0e5b7d2468
+          label:
+            integrity: untrusted
+            confidentiality: public
+        context:
+          integrity: trusted
+          confidentiality: public
     LabelRequest:
       type: object
       required:
@@ -2001,12 +2158,25 @@ components:
         instructions:
           type: string
           description: "For the system prompt: how to use references."
+      examples:
+      - tools:
+        - name: inspect_variable
+          description: Read hidden content. …
+          parameters:
+            type: object
+            properties:
+              variable_id:
+                type: string
+            required:
+            - variable_id
+        instructions: Some content is hidden from you. …
     Name:
       type: string
       description: A name that the host or the operator chooses.
       example: main
       maxLength: 256
       minLength: 1
+      pattern: ^[^\x00-\x1f\x7f-\x9f]*$
     OpenCall:
       type: object
       required:
@@ -2098,6 +2268,10 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Violation"
+      examples:
+      - decision: allow
+        display: "The issue says: The build fails on arm64."
+        violations: []
     OutputRequest:
       type: object
       required:
@@ -2181,6 +2355,18 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/PinChange"
+      examples:
+      - changes:
+        - id: 9b1c44e07a5d3f28c6e1b0a97d2f5e83
+          credential: agent
+          server: files
+          name: tool:read
+          pinned:
+            name: read
+            description: Reads a file
+          offered:
+            name: read
+            description: Reads a file or a URL
     PinsReply:
       type: object
       required:
@@ -2191,6 +2377,9 @@ components:
           items:
             type: string
           description: The names of the definitions that the model must not see.
+      examples:
+      - withheld:
+        - tool:read
     PinsRequest:
       type: object
       required:
@@ -2226,6 +2415,11 @@ components:
         text:
           type: string
           description: The file, as it was loaded.
+      examples:
+      - digest: 5637e9e67d5de496b356473f72006b14
+        text: |
+          tools:
+            post_comment: {}
     Principal:
       type: object
       description: An owner of `user_identity` data.
@@ -2280,6 +2474,18 @@ components:
               $ref: "#/components/schemas/Admitted"
           context:
             $ref: "#/components/schemas/Label"
+      examples:
+      - decision: allow
+        violations: []
+        items:
+        - content: "[var_3f9a1c0e5b7d2468]"
+          variable: var_3f9a1c0e5b7d2468
+          label:
+            integrity: untrusted
+            confidentiality: public
+        context:
+          integrity: trusted
+          confidentiality: public
     QuarantineRequest:
       type: object
       required:
@@ -2316,6 +2522,12 @@ components:
       additionalProperties: false
       examples:
       - content: The build fails on arm64.
+    Role:
+      type: string
+      enum:
+      - agent
+      - auditor
+      - approver
     Ruling:
       type: string
       enum:
@@ -2326,14 +2538,15 @@ components:
       properties:
         after_idle_seconds:
           type:
-          - integer
+          - number
           - "null"
-          format: int32
+          format: double
           description: >-
             Start one only if the session has made no call for this many seconds. For a
             host that sees no user turns.
-          minimum: 0
       additionalProperties: false
+      examples:
+      - after_idle_seconds: 300
     Segment:
       type: object
       required:
@@ -2364,6 +2577,7 @@ components:
       example: s1
       maxLength: 256
       minLength: 1
+      pattern: ^[^\x00-\x1f\x7f-\x9f]*$
     SessionList:
       type: object
       required:
@@ -2378,6 +2592,14 @@ components:
           - string
           - "null"
           description: The `after` that gives the next page, once percent-encoded; null on the last.
+      examples:
+      - sessions:
+        - id: s1
+          owner: agent
+          status: open
+          created_at: "2027-01-31T09:00:00Z"
+          active_at: "2027-01-31T09:00:04Z"
+        next: null
     SessionReply:
       type: object
       required:
@@ -2412,6 +2634,16 @@ components:
           oneOf:
           - $ref: "#/components/schemas/SessionId"
           - type: "null"
+      examples:
+      - id: s1
+        context:
+          integrity: trusted
+          confidentiality: public
+        capabilities:
+        - cap-egress
+        principals: []
+        hops: 0
+        locked: false
     SessionRequest:
       type: object
       properties:
@@ -2426,7 +2658,6 @@ components:
           - "null"
           items:
             $ref: "#/components/schemas/Name"
-          uniqueItems: true
         principals:
           type:
           - array
@@ -2463,6 +2694,28 @@ components:
             - string
             - "null"
             description: The `after` that gives further variables.
+      examples:
+      - id: s1
+        context:
+          integrity: trusted
+          confidentiality: public
+        capabilities:
+        - cap-egress
+        principals: []
+        hops: 1
+        locked: false
+        open_calls: []
+        older_open_calls: 0
+        variables:
+        - id: var_3f9a1c0e5b7d2468
+          label:
+            integrity: untrusted
+            confidentiality: public
+          origin:
+            seq: 3
+            tool: read_issue
+          sealed: false
+        next: null
     SessionSummary:
       type: object
       required:
@@ -2508,7 +2761,6 @@ components:
           - "null"
           items:
             $ref: "#/components/schemas/Name"
-          uniqueItems: true
         principals:
           type:
           - array
@@ -2529,6 +2781,7 @@ components:
       example: post_comment
       maxLength: 256
       minLength: 1
+      pattern: ^[^\x00-\x1f\x7f-\x9f]*$
     UnlockRequest:
       type: object
       properties:
@@ -2538,6 +2791,8 @@ components:
           - "null"
           maxLength: 4096
       additionalProperties: false
+      examples:
+      - reason: The account number was the user's own.
     UntrustedPart:
       type: object
       description: A part of the arguments that an untrusted variable filled.
@@ -2619,6 +2874,13 @@ components:
           - string
           - "null"
           description: The `after` that checks the next events; null on the last page.
+      examples:
+      - sessions: 1
+        events: 9
+        flaws: []
+        committed: 9
+        unaccounted: 0
+        next: null
     Via:
       type: string
       description: Where content that is no tool's result came from.

@@ -17,7 +17,8 @@ macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $example:literal) => {
         $(#[$doc])*
         #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, ToSchema)]
-        #[schema(value_type = String, min_length = 1, max_length = 256, example = $example)]
+        #[schema(value_type = String, min_length = 1, max_length = 256, pattern = "^[^\\x00-\\x1f\\x7f-\\x9f]*$")]
+        #[schema(example = $example)]
         pub struct $name(pub(crate) Arc<str>);
 
         impl $name {

@@ -43,7 +43,7 @@ impl fmt::Display for Confidentiality {
 
 /// Who wrote a piece of content, and who may see it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "PartialLabel")]
+#[serde(try_from = "PartialLabel", deny_unknown_fields)]
 pub struct Label {
     integrity: Integrity,
     confidentiality: Confidentiality,

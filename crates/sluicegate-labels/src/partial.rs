@@ -8,7 +8,8 @@ use crate::{Confidentiality, Integrity, Label, Principal, Principals, Readers};
 
 /// A label as someone writes it, in which either axis may be absent.
 #[derive(Clone, Debug, Default, Deserialize, ToSchema, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, remote = "Self")]
+#[schemars(!remote)]
 pub struct PartialLabel {
     pub integrity: Option<Integrity>,
     pub confidentiality: Option<Confidentiality>,
@@ -22,6 +23,8 @@ pub struct PartialLabel {
     #[schemars(with = "Vec<String>")]
     pub readers: Readers,
 }
+
+crate::deserialize_from_object!(PartialLabel);
 
 /// A label whose parts contradict each other. Dropping the odd part could drop a restriction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

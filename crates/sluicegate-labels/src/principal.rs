@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use utoipa::ToSchema;
 
 /// An owner of `user_identity` data.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, remote = "Self")]
+#[schemars(!remote)]
 pub struct Principal {
     #[serde(deserialize_with = "non_blank")]
     #[schema(min_length = 1, example = "acme")]
@@ -14,6 +15,14 @@ pub struct Principal {
     #[serde(deserialize_with = "non_blank")]
     #[schema(min_length = 1, example = "u-1")]
     pub user_id: String,
+}
+
+crate::deserialize_from_object!(Principal);
+
+impl Serialize for Principal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
 }
 
 pub type Principals = BTreeSet<Principal>;

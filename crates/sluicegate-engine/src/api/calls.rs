@@ -46,6 +46,7 @@ pub struct SimulateRequest {
     #[serde(default = "no_arguments", deserialize_with = "json::exact")]
     pub arguments: Value,
     pub context: Label,
+    #[schema(value_type = Option<Vec<Name>>)]
     pub capabilities: Option<BTreeSet<Name>>,
     #[schema(value_type = Option<Vec<Principal>>)]
     pub principals: Option<Principals>,

@@ -8,6 +8,8 @@ use crate::ids::{CallId, Name, SessionId, VariableId};
 use crate::json;
 use crate::violation::{Decision, Violation};
 
+sluicegate_labels::deserialize_from_object!(Item, Segment);
+
 /// In rank order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -40,7 +42,7 @@ pub struct LabelRequest {
 }
 
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, remote = "Self")]
 pub struct Item {
     #[serde(deserialize_with = "json::exact")]
     pub content: Value,
@@ -155,7 +157,7 @@ pub struct EnvelopeRequest {
 }
 
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, remote = "Self")]
 pub struct Segment {
     /// Give this or `call_id`.
     pub channel: Option<Channel>,

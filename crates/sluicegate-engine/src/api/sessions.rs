@@ -14,6 +14,7 @@ use crate::json;
 pub struct SessionRequest {
     /// Generated if absent.
     pub id: Option<SessionId>,
+    #[schema(value_type = Option<Vec<Name>>)]
     pub capabilities: Option<BTreeSet<Name>>,
     /// The people for whom the session acts. A child has its parent's unless it names fewer.
     #[schema(value_type = Option<Vec<Principal>>)]
@@ -24,9 +25,10 @@ pub struct SessionRequest {
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"after_idle_seconds": 300})))]
 pub struct RunRequest {
     /// Start one only if the session has made no call for this many seconds. For a host that sees no user turns.
-    pub after_idle_seconds: Option<u32>,
+    pub after_idle_seconds: Option<f64>,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -61,6 +63,7 @@ pub struct OpenCall {
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(examples(json!({"reason": "The account number was the user's own."})))]
 pub struct UnlockRequest {
     #[schema(max_length = 4096)]
     pub reason: Option<String>,

@@ -65,8 +65,8 @@ pub fn open_calls(step: &Step<'_>) -> OpenCalls {
 }
 
 pub fn start_run(step: &mut Step<'_>, request: &RunRequest) -> SessionReply {
-    let idle = step.session().run.active.map(|active| step.env.now.duration_since(active).as_secs());
-    if request.after_idle_seconds.is_none_or(|gap| idle.is_some_and(|idle| idle >= gap.into())) {
+    let idle = step.session().run.active.map(|active| step.env.now.duration_since(active).as_secs_f64());
+    if request.after_idle_seconds.is_none_or(|gap| idle.is_some_and(|idle| idle >= gap)) {
         step.emit(Body::RunStarted);
     }
     describe(step)
@@ -101,6 +101,10 @@ pub fn delete(step: &mut Step<'_>) {
 
 pub fn erase(step: &mut Step<'_>) {
     end(step, Body::SessionErased);
+}
+
+pub fn prune(step: &mut Step<'_>) {
+    step.emit(Body::SessionPruned);
 }
 
 fn end(step: &mut Step<'_>, ending: Body) {

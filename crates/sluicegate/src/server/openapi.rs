@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use sluicegate_engine::yaml;
 use utoipa::OpenApi;
 
 use super::problem::{MEDIA_TYPE, Problem};
@@ -24,20 +25,42 @@ struct Shared;
 
 pub(super) static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
     let mut document = serde_json::to_value(Shared::openapi().merge_from(api().into_openapi())).expect("it is JSON");
-    if let Some(Value::Object(components)) = document.get_mut("components") {
-        components.insert("securitySchemes".into(), json!({"token": {"type": "http", "scheme": "bearer"}}));
+    let examples: Map<_, _> = yaml::parse(include_str!("examples.yaml"), "examples.yaml").expect("it is YAML");
+    for (name, example) in examples {
+        set(&mut document, &format!("/components/schemas/{name}"), "examples", json!([example]));
     }
-    let schema = json!({"$ref": "#/components/schemas/Problem"});
-    let problem = json!({"description": "A fault. Nothing was allowed.", "content": {MEDIA_TYPE: {"schema": schema}}});
+    set(&mut document, "/components", "securitySchemes", json!({"token": {"type": "http", "scheme": "bearer"}}));
+    // utoipa writes flattened fields that may be absent as "those fields, or null", which no object fits without them.
+    if let Some(detail) = document.pointer_mut("/components/schemas/Approval/allOf/0") {
+        *detail = json!({"oneOf": [detail.pointer("/oneOf/0"), {"not": {"required": ["arguments"]}}]});
+    }
     let paths =
         document.get_mut("paths").and_then(Value::as_object_mut).into_iter().flat_map(|paths| paths.values_mut());
-    for operation in paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()) {
-        if let Some(Value::Object(responses)) = operation.get_mut("responses") {
-            responses.insert("default".into(), problem.clone());
-        }
-    }
+    paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()).for_each(complete);
     serde_saphyr::to_string(&PlainNumbers(&document)).expect("JSON is YAML")
 });
+
+/// Adds what the extractors and the error mapping make true of every operation.
+fn complete(operation: &mut Value) {
+    let schema = json!({"$ref": "#/components/schemas/Problem"});
+    let problem = json!({"description": "A fault. Nothing was allowed.", "content": {MEDIA_TYPE: {"schema": schema}}});
+    set(operation, "/responses", "default", problem);
+    // A body that may be left out may not be `null`.
+    if let Some(schema) = operation.pointer_mut("/requestBody/content/application~1json/schema")
+        && let Some(present) = schema.pointer_mut("/oneOf/0")
+    {
+        *schema = present.take();
+    }
+    let parameters = operation.get_mut("parameters").and_then(Value::as_array_mut).into_iter().flatten();
+    for parameter in parameters.filter(|parameter| parameter["in"] == "query") {
+        set(parameter, "", "allowEmptyValue", true.into());
+    }
+}
+
+fn set(document: &mut Value, pointer: &str, key: &str, value: Value) {
+    let object = document.pointer_mut(pointer).and_then(Value::as_object_mut);
+    object.expect("the generated document has this object").insert(key.into(), value);
+}
 
 /// serde_json's exact numbers are private maps to any other format.
 struct PlainNumbers<'a>(&'a Value);

@@ -6,6 +6,7 @@ use sluicegate_engine::event::{Body, Event};
 use sluicegate_engine::ids::{Digest, SessionId, ToolName};
 use sluicegate_engine::violation::{Decision, ViolationType};
 use sluicegate_store::{AUDIT_PAGE_BYTES, AuditFilter};
+use utoipa::openapi::{Object, Type};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Reply};
@@ -22,6 +23,7 @@ pub struct Filter {
     session_id: Option<SessionId>,
     /// An event's `type`.
     #[serde(rename = "type")]
+    #[param(schema_with = event_types)]
     kind: Option<String>,
     decision: Option<Decision>,
     violation: Option<ViolationType>,
@@ -35,6 +37,10 @@ pub struct Filter {
     /// Default: 100.
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
+}
+
+fn event_types() -> Object {
+    Object::builder().schema_type(Type::String).enum_values(Some(Body::NAMES.iter().copied())).build()
 }
 
 #[derive(Serialize, ToSchema)]

@@ -37,7 +37,8 @@ pub async fn readyz(app: App) -> Reply<Health> {
 
 /// Prometheus metrics
 #[utoipa::path(get, path = "/metrics", tag = "operations", responses(
-    (status = 200, description = "This replica's counts.", body = String, content_type = "application/openmetrics-text")))]
+    (status = 200, description = "This replica's counts.", body = String, content_type = "application/openmetrics-text",
+        example = "sluicegate_pending_approvals 0\n# EOF\n")))]
 pub async fn metrics(app: App, _: Caller) -> impl IntoResponse {
     let pending = tokio::time::timeout(COUNT_TIMEOUT, app.store.pending_count(now().as_millisecond())).await;
     let pending = pending.ok().and_then(Result::ok);
@@ -46,7 +47,8 @@ pub async fn metrics(app: App, _: Caller) -> impl IntoResponse {
 
 /// This document
 #[utoipa::path(get, path = "/openapi.yaml", tag = "operations", security(()),
-    responses((status = 200, description = "OpenAPI 3.1.", body = Object, content_type = "application/yaml")))]
+    responses((status = 200, description = "OpenAPI 3.1.", body = Object, content_type = "application/yaml",
+        example = json!({"openapi": "3.1.0"}))))]
 pub async fn openapi() -> impl IntoResponse {
     ([(CONTENT_TYPE, "application/yaml")], DOCUMENT.as_str())
 }
