@@ -68,7 +68,7 @@ impl Db {
         let rows = async {
             Ok(match self {
                 Self::Postgres(pool) => {
-                    statement.query().fetch_all(pool).await?.into_iter().map(Row::Postgres).collect()
+                    postgres::read(pool, &statement).await?.into_iter().map(Row::Postgres).collect()
                 }
                 Self::Sqlite(pool) => statement.query().fetch_all(pool).await?.into_iter().map(Row::Sqlite).collect(),
             })

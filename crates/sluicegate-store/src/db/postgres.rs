@@ -4,11 +4,12 @@ use std::fmt::Write as _;
 
 use sqlx::{
     Arguments, AssertSqlSafe, ConnectOptions, Connection, Encode, PgConnection, PgPool, Postgres, Row, Type,
-    postgres::{PgArguments, PgConnectOptions, PgPoolOptions},
+    pool::PoolConnection,
+    postgres::{PgArguments, PgConnectOptions, PgPoolOptions, PgRow},
 };
 use tokio::time::timeout;
 
-use super::{ACQUIRE_TIMEOUT, Failure, READ_TIMEOUT, Table, Value, Write, schema};
+use super::{ACQUIRE_TIMEOUT, Failure, READ_TIMEOUT, Statement, Table, Value, Write, schema};
 use crate::{Error, Result};
 
 const READERS: u32 = 8;
@@ -51,6 +52,21 @@ pub async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
     let mut connection = timeout(ACQUIRE_TIMEOUT, options.connect()).await??;
     sqlx::raw_sql(WRITER_SETTINGS).execute(&mut connection).await?;
     Ok(connection)
+}
+
+pub async fn read(pool: &PgPool, statement: &Statement) -> sqlx::Result<Vec<PgRow>> {
+    let mut borrowed = Borrowed(pool.acquire().await?);
+    statement.query().fetch_all(&mut *borrowed.0).await
+}
+
+/// sqlx pings a connection that it takes back, with no timeout. Each one that went silent, as in a failover, would
+/// keep its place in the pool for ever.
+struct Borrowed(PoolConnection<Postgres>);
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        tokio::spawn(timeout(ACQUIRE_TIMEOUT, self.0.return_to_pool()));
+    }
 }
 
 pub async fn write(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Result<Vec<usize>> {

@@ -101,10 +101,11 @@ async fn a_replica_that_stalls_in_a_commit_refuses_and_holds_up_no_other_for_eve
 async fn connections_that_go_silent_under_load_are_all_replaced() {
     let Some((server, relay, _database)) = relayed().await else { return };
     let crowd = Crowd::start(&server, 32);
-    for _ in 0..sized(1, 8) {
+    // First in a read, then in a commit.
+    for at in ["unheard-of", "fetch"].into_iter().cycle().take(sized(1, 6)) {
         crowd.is_answered(300).await;
-        relay.arm(Fault { at: "fetch", is_delivered: true, stalls: true });
-        crowd.is_refused(1).await;
+        relay.arm(Fault { at, is_delivered: true, stalls: true });
+        let _ = tokio::join!(server.agent.get("/sessions/unheard-of"), crowd.is_refused(1));
         relay.mend();
     }
     crowd.is_answered(300).await;

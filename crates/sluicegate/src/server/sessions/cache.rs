@@ -75,3 +75,33 @@ impl Cache {
         *turn.slot = Some(hot);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use sluicegate_engine::api::SessionRequest;
+    use sluicegate_engine::{Policy, ops};
+    use sluicegate_labels::Principal;
+    use sluicegate_store::{Location, MasterKey, Store};
+
+    use super::super::{Intent, Visit};
+    use crate::server::auth::Caller;
+    use crate::server::{Credentials, Role, Service, Settings};
+
+    #[tokio::test(flavor = "multi_thread")]
+    async fn large_sessions_evict_each_other_long_before_their_number_would() {
+        let directory = tempfile::tempdir().unwrap();
+        let store = Store::open(Location::Sqlite(directory.path().join("db")), MasterKey::from([7; 32])).await.unwrap();
+        let settings = Settings::new(Policy::parse("{}", "policy").unwrap(), Credentials::default(), &[]).unwrap();
+        let service = Service::start(store, settings, None).await.unwrap();
+        service.cache.0.set_capacity(8 << 20);
+        let caller = Caller { name: "agent".parse().unwrap(), role: Role::Agent };
+        let principal = Principal { tenant_id: "acme".into(), user_id: "u".repeat(400_000) };
+        let grants = SessionRequest { principals: Some([principal].into()), ..SessionRequest::default() };
+        for number in 0..40 {
+            let id = format!("s{number}").parse().unwrap();
+            let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id) };
+            service.run(visit, |step| ops::create(step, &grants)).await.unwrap();
+        }
+        assert!((1..=20).contains(&service.cache.0.len()), "{} are cached", service.cache.0.len());
+    }
+}
