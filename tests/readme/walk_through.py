@@ -33,7 +33,8 @@ with tempfile.TemporaryDirectory() as data:
     with subprocess.Popen(serve, cwd=ROOT, env=environment, stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout.readline().startswith(b"Sluicegate is listening")
-            assert server.stdout.readline().startswith(b"Store: SQLite")
+            assert server.stdout.readline().startswith(b"Console: ")
+            assert server.stdout.readline().startswith(b"Store:   SQLite")
             example = server.stdout.readline().removeprefix(b"Try:")
             assert b'"hops":0' in subprocess.check_output(["bash", "-c", example])
             passed = walk_through(environment)

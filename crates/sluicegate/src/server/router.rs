@@ -10,12 +10,14 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use super::problem::Problem;
-use super::routes::{approvals, audit, calls, content, operations, pins, quarantine, sessions};
+use super::routes::{
+    approvals, audit, calls, content, identity, operations, pins, quarantine, session_list, sessions, verify,
+};
 use super::service::Service;
 
 pub(super) fn api() -> OpenApiRouter<Arc<Service>> {
     OpenApiRouter::default()
-        .routes(routes!(sessions::create_session))
+        .routes(routes!(sessions::create_session, session_list::list_sessions))
         .routes(routes!(sessions::get_session, sessions::delete_session))
         .routes(routes!(sessions::start_run))
         .routes(routes!(sessions::return_to_parent))
@@ -36,8 +38,10 @@ pub(super) fn api() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(pins::list_pin_changes))
         .routes(routes!(pins::accept_pins))
         .routes(routes!(audit::audit))
+        .routes(routes!(verify::verify))
         .routes(routes!(audit::current_policy))
         .routes(routes!(audit::get_policy))
+        .routes(routes!(identity::whoami))
         .routes(routes!(operations::healthz))
         .routes(routes!(operations::readyz))
         .routes(routes!(operations::metrics))
@@ -50,6 +54,7 @@ pub(super) fn router(service: Arc<Service>) -> Router {
             .into_response()
     };
     Router::from(api())
+        .merge(super::console::routes())
         .fallback(async || Problem::not_found("no such route; /openapi.yaml lists them"))
         .method_not_allowed_fallback(async || {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")

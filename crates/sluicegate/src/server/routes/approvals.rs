@@ -53,12 +53,9 @@ impl Service {
             .ok_or_else(|| Problem::not_found("approval_id: no such approval"))
     }
 
-    async fn view(&self, caller: &Caller, approval: Approval) -> Result<ApprovalView, Problem> {
-        self.view_with(caller.role == Role::Approver, approval).await
-    }
-
-    async fn view_with(&self, details: bool, approval: Approval) -> Result<ApprovalView, Problem> {
-        let stored = if details { self.store.approval_detail(&approval.id).await? } else { None };
+    async fn view(&self, caller: &Caller, approval: Approval, details: Option<bool>) -> Result<ApprovalView, Problem> {
+        let is_detailed = caller.role == Role::Approver && details != Some(false);
+        let stored = if is_detailed { self.store.approval_detail(&approval.id).await? } else { None };
         // As it is stored, as it is parsed, and in the reply.
         memory::claim(3 * stored.as_ref().map_or(0, Vec::len)).await?;
         let Summary { call_id, tool } = serde_json::from_str(&approval.summary)?;
@@ -92,7 +89,7 @@ impl Service {
         }
         let session = approval.session_id.parse().map_err(|_| Error::Damaged("a session's id is unreadable"))?;
         self.run(Visit::new(caller, &session), change).await?;
-        self.view(caller, self.approval(caller, id).await?).await.map(Json)
+        self.view(caller, self.approval(caller, id).await?, None).await.map(Json)
     }
 }
 
@@ -135,7 +132,7 @@ pub async fn list_approvals(app: App, caller: Caller, Params(query): Params<Filt
             list.next = list.approvals.last().map(|last| last.id.clone());
             break;
         }
-        let view = app.view_with(caller.role == Role::Approver && query.details != Some(false), approval).await?;
+        let view = app.view(&caller, approval, query.details).await?;
         bytes += view.detail_bytes;
         list.approvals.push(view);
     }
@@ -149,6 +146,8 @@ pub struct Wait {
     /// Seconds to wait while it is pending. More than 60 counts as 60.
     #[param(minimum = 0)]
     wait: Option<f64>,
+    /// `false` leaves out what only an approver sees. Default: true.
+    details: Option<bool>,
 }
 
 /// Read an approval, or wait for its decision
@@ -168,7 +167,7 @@ pub async fn get_approval(
         let changed = app.approvals_changed.notified();
         let approval = app.approval(&caller, &id).await?;
         if approval.status != "pending" || Instant::now() >= deadline || *app.stopping.borrow() {
-            return app.view(&caller, approval).await.map(Json);
+            return app.view(&caller, approval, query.details).await.map(Json);
         }
         let _ = tokio::time::timeout_at(deadline.min(Instant::now() + POLL_INTERVAL), changed).await;
     }

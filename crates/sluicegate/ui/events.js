@@ -1,0 +1,80 @@
+// Audit events, as sentences.
+
+import { approvalPath } from "./api.js";
+import { h, separated } from "./dom.js";
+import { visible } from "./visible.js";
+import { CHANNELS, badge, code, counted, labelBadges, prose, sessionLink, wordBadge } from "./words.js";
+
+const FATES = new Map([
+  ["shown", "shown to the model"],
+  ["partly_shown", "partly shown to the model"],
+  ["hidden", "hidden from the model"],
+  ["dropped", "dropped"],
+]);
+
+/** What each type of event says. */
+export const EVENTS = new Map(
+  Object.entries({
+    session_created: ({ parent }) => ["Session created", parent && [" as a child of ", sessionLink(parent)]],
+    run_started: () => "Run started",
+    check: (event) => ["Call to ", code(event.tool), " ", decision(event)],
+    label: (event) => [source(event), " ", fates(event.items)],
+    sealed: ({ variables }) => `${counted(variables.length, "secret")} sealed`,
+    inspect: (event) => ["The model asked to read a hidden variable ", decision(event)],
+    quarantine: (event) => [
+      `${counted(event.variables.length, "variable")} for the quarantine model `,
+      decision(event),
+    ],
+    output: (event) => ["Answer for the user ", decision(event)],
+    approval,
+    locked: () => ["Session ", badge("Locked", "bad")],
+    unlocked: ({ actor }) => ["Session ", badge("Unlocked", "good"), " by ", visible(actor)],
+    child_step: ({ child }) => ["A step of the child session ", sessionLink(child)],
+    returned: ({ label }) => ["Result returned to the parent ", labelBadges(label)],
+    pins_recorded: ({ pins }) => `${counted(pins.length, "MCP definition")} pinned`,
+    pins_withheld: ({ pins }) => `${counted(pins.length, "changed MCP definition")} withheld`,
+    pins_accepted: ({ pins, actor }) => [
+      `${counted(pins.length, "changed MCP definition")} accepted by `,
+      visible(actor),
+    ],
+    session_pruned: () => "Session erased by retention, with its earlier events",
+    session_deleted: () => "Session deleted",
+    session_erased: ({ actor }) => ["Session erased by ", visible(actor)],
+  }),
+);
+
+export function describe(event) {
+  const summary = EVENTS.get(event.type)?.(event) ?? prose(event.type);
+  // The model writes an inspection's reason, and a person any other.
+  const author = event.type === "inspect" ? "The model's reason: " : "Reason: ";
+  return [h("p.summary", summary), event.reason && h("p.muted.small", author, visible(event.reason))];
+}
+
+/** What its violations did to a call: "blocked", or "approved" or "waived" if it ran all the same. */
+export function effectOf({ decision, collects, violations }) {
+  if (decision === "deny") return "blocked";
+  return collects ? "approved" : violations?.length ? "waived" : null;
+}
+
+function decision(event) {
+  const effect = effectOf(event);
+  if (effect === "blocked") return badge("Denied", "bad");
+  if (effect === "waived") return badge("Allowed in dry run", "warn");
+  return badge(effect ? "Allowed by approval" : "Allowed", "good");
+}
+
+function source({ tool, channel, error }) {
+  return tool ? [error ? "Error from " : "Result of ", code(tool)] : (CHANNELS.get(channel) ?? "Content");
+}
+
+function fates(items) {
+  const present = [...new Set(items.map(({ fate }) => FATES.get(fate) ?? fate))];
+  return h("span.muted", "· ", present.length ? separated(present, ", ") : "empty");
+}
+
+function approval({ approval_id, tool, status, actor, on_behalf_of }) {
+  const link = h("a", { href: `#/${approvalPath(approval_id)}` }, "Request");
+  const person = ["approved", "rejected"].includes(status) && [" by ", visible(actor)];
+  const outcome = status === "pending" ? badge("Opened", "warn") : wordBadge(status);
+  return [link, " for ", code(tool), " ", outcome, person, on_behalf_of && [" for ", visible(on_behalf_of)]];
+}
