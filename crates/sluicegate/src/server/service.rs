@@ -11,6 +11,7 @@ use tokio::sync::{Notify, watch};
 use super::auth::Credentials;
 use super::metrics::Metrics;
 use super::sessions::Cache;
+use super::webhook::Webhook;
 use crate::model::Model;
 
 /// What a reload replaces, all at once.
@@ -18,13 +19,19 @@ pub struct Settings {
     pub policy: Policy,
     pub(super) credentials: Credentials,
     own_secrets: OwnSecrets,
+    pub(super) webhook: Option<Arc<Webhook>>,
 }
 
 impl Settings {
     /// `keys` are erased from content, as the credentials' tokens are.
     pub fn new(policy: Policy, credentials: Credentials, keys: &[String]) -> anyhow::Result<Self> {
         let own_secrets = OwnSecrets::new(credentials.tokens().chain(keys.iter().map(String::as_str)))?;
-        Ok(Self { policy, credentials, own_secrets })
+        Ok(Self { policy, credentials, own_secrets, webhook: None })
+    }
+
+    #[must_use]
+    pub fn announcing_to(self, webhook: Option<Webhook>) -> Self {
+        Self { webhook: webhook.map(Arc::new), ..self }
     }
 
     pub(super) fn env<'a>(&'a self, actor: &'a Name, recalled: &'a Recalled) -> Env<'a> {
