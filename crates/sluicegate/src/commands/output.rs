@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
-use sluicegate_client::terminal_safe;
+use sluicegate_client::{terminal_safe, terminal_safe_json};
 
 /// Writes to standard output. A reader that leaves early, as `head` does, is no error.
 pub fn print(text: impl Display) -> io::Result<()> {
@@ -17,12 +17,24 @@ pub fn print(text: impl Display) -> io::Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
-    print(serde_json::to_string_pretty(value)? + "\n")
+    print(terminal_safe_json(&serde_json::to_string_pretty(value)?) + "\n")
 }
 
 /// 0, or 1 for a check that ran and failed.
 pub fn exit_code(passed: bool) -> ExitCode {
     ExitCode::from(u8::from(!passed))
+}
+
+/// 1 if the service has no such thing, or it can no longer be changed. Any other error stays one.
+pub fn refusal_as_failure(outcome: anyhow::Result<()>) -> anyhow::Result<ExitCode> {
+    let status = |error: &anyhow::Error| error.downcast_ref::<sluicegate_client::Error>()?.status();
+    match outcome {
+        Err(error) if matches!(status(&error), Some(404 | 409)) => {
+            eprintln!("error: {}", terminal_safe(&error.to_string()));
+            Ok(exit_code(false))
+        }
+        outcome => outcome.map(|()| exit_code(true)),
+    }
 }
 
 /// Aligned columns, each cell safe for a terminal.

@@ -1,0 +1,135 @@
+//! `sluicegate approvals`: the approver's queue, in a terminal.
+
+mod arguments;
+mod request;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, bail};
+use clap::builder::NonEmptyStringValueParser;
+use serde_json::{Value, json};
+use sluicegate_client::{Client, segment, terminal_safe};
+
+use self::request::Request;
+use super::connect::Connection;
+use super::output::{print, print_json, refusal_as_failure, table};
+
+#[derive(clap::Subcommand)]
+#[command(after_help = "Exit codes: 0 done, 1 no such approval or no longer pending, 2 could not run.")]
+pub enum Verb {
+    /// List approvals, oldest first
+    List {
+        #[arg(long, default_value = "pending", value_parser = STATUSES)]
+        status: String,
+        /// Only this session's
+        #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+        session: Option<String>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Show a call's exact arguments, and why a person is asked
+    Show(Target),
+    /// Let a call run, once
+    Approve(Decision),
+    /// Refuse a call
+    Reject(Decision),
+}
+
+const STATUSES: [&str; 8] = ["pending", "approved", "rejected", "used", "expired", "cancelled", "replaced", "all"];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The approval's id
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    id: String,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(clap::Args)]
+pub struct Decision {
+    #[command(flatten)]
+    target: Target,
+    /// A note for the audit trail
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    /// The person who decided, where one credential serves several
+    #[arg(long, value_name = "NAME")]
+    on_behalf_of: Option<String>,
+}
+
+pub async fn run(verb: Verb) -> anyhow::Result<ExitCode> {
+    refusal_as_failure(match verb {
+        Verb::List { status, session, options } => list(&status, session.as_deref(), &options).await,
+        Verb::Show(target) => show(&target).await,
+        Verb::Approve(decision) => decide("approve", &decision).await,
+        Verb::Reject(decision) => decide("reject", &decision).await,
+    })
+}
+
+impl Options {
+    /// An agent's token can read approvals too, but would be shown only its own, and none of their arguments.
+    async fn approver(&self) -> anyhow::Result<Client> {
+        let client = self.connection.approver()?;
+        if client.get("/whoami").await?.get("role").is_none_or(|role| role != "approver") {
+            bail!("this token is not an approver's");
+        }
+        Ok(client)
+    }
+
+    fn print(&self, reply: Value, describe: impl FnOnce(Request) -> String) -> anyhow::Result<()> {
+        if self.json {
+            return Ok(print_json(&reply)?);
+        }
+        Ok(print(describe(Request::read(reply).context("the reply is not an approval")?))?)
+    }
+}
+
+async fn list(status: &str, session: Option<&str>, options: &Options) -> anyhow::Result<()> {
+    let client = options.approver().await?;
+    let filters = [Some(("status", status)).filter(|_| status != "all"), session.map(|id| ("session_id", id))];
+    let query: String = filters.iter().flatten().map(|(name, value)| format!("&{name}={}", segment(value))).collect();
+    let (mut approvals, mut after) = (Vec::<Value>::new(), String::new());
+    loop {
+        let page = client.get(&format!("/approvals?details=false{query}{after}")).await?;
+        let listed = page.get("approvals").and_then(Value::as_array);
+        approvals.extend_from_slice(listed.context("the reply is not a list of approvals")?);
+        let Some(next) = page.get("next").and_then(Value::as_str) else { break };
+        after = format!("&after={}", segment(next));
+    }
+    if options.json {
+        return Ok(print_json(&json!({"approvals": approvals}))?);
+    }
+    if approvals.is_empty() {
+        eprintln!("No {}approvals.", if status == "all" { String::new() } else { format!("{status} ") });
+        return Ok(());
+    }
+    let row = |approval: &Value| {
+        ["id", "status", "expires_at", "session_id", "tool"]
+            .map(|field| approval.get(field).and_then(Value::as_str).unwrap_or_default().to_owned())
+    };
+    Ok(print(table(["ID", "STATUS", "EXPIRES", "SESSION", "TOOL"], approvals.iter().map(row)))?)
+}
+
+async fn show(Target { id, options }: &Target) -> anyhow::Result<()> {
+    let path = format!("/approvals/{}", segment(id.trim()));
+    options.print(options.approver().await?.get(&path).await?, |request| request.to_string())
+}
+
+async fn decide(ruling: &str, Decision { target, reason, on_behalf_of }: &Decision) -> anyhow::Result<()> {
+    let Target { id, options } = target;
+    let body = json!({"approval_id": id.trim(), "decision": ruling, "reason": reason, "on_behalf_of": on_behalf_of});
+    let reply = options.connection.approver()?.post("/approve", &body).await?;
+    options.print(reply, |Request { status, id, tool, session_id, .. }| {
+        terminal_safe(&format!("{status} {id}: {tool} in session {session_id}")) + "\n"
+    })
+}
