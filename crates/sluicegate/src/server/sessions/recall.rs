@@ -1,6 +1,7 @@
 //! Fetches what an operation halted to ask for.
 
 use sluicegate_engine::ids::VariableId;
+use sluicegate_engine::trace::{Cause, Via};
 use sluicegate_engine::variable::Variable;
 use sluicegate_engine::{Need, Recalled, expand, json};
 use sluicegate_store::{Error, Log, Store};
@@ -42,11 +43,17 @@ impl Fetched {
                 self.recalled.calls.insert(id, events);
             }
             Need::Variables(mut ids) => {
-                for log in [Some(own), parent].into_iter().flatten() {
-                    self.fetch_variables(store, log, &ids).await?;
-                    ids.retain(|id| !self.recalled.variables.contains_key(id));
+                self.fetch_variables(store, own, &ids).await?;
+                ids.retain(|id| !self.recalled.variables.contains_key(id));
+                if let Some(parent) = parent {
+                    self.fetch_variables(store, parent, &ids).await?;
                 }
-                self.recalled.variables.extend(ids.into_iter().map(|id| (id, None)));
+                for id in ids {
+                    // Its origin counts the parent's events. Among the child's, it came with the first.
+                    if let Some(inherited) = self.recalled.variables.entry(id).or_default() {
+                        inherited.meta.origin = Cause { seq: 1, tool: None, channel: Some(Via::Parent) };
+                    }
+                }
                 memory::claim(self.request.memory() + self.expansion().memory()).await?;
             }
         }
