@@ -1,0 +1,188 @@
+use axum::http::{HeaderMap, StatusCode, Uri};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use ring::hmac;
+use serde_json::{Value, json};
+use sluicegate_testkit::server;
+use sluicegate_testkit::server::{Server, Setup, eventually};
+use tokio::net::TcpListener;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::{POLICY, ask, check};
+
+const PATH: &str = "/hooks/path-that-is-a-credential";
+const SECRET: &str = "SLUICEGATE_WEBHOOK_SECRET";
+
+fn secret(byte: u8) -> String {
+    format!("whsec_{}", BASE64_STANDARD.encode([byte; 32]))
+}
+
+/// A request that waits for the test to answer it.
+struct Delivery {
+    path: String,
+    headers: HeaderMap,
+    body: String,
+    answer: oneshot::Sender<StatusCode>,
+}
+
+impl Delivery {
+    fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).expect("the header is sent")
+    }
+
+    fn signature(&self, byte: u8) -> String {
+        let signed = format!("{}.{}.{}", self.header("webhook-id"), self.header("webhook-timestamp"), self.body);
+        let tag = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &[byte; 32]), signed.as_bytes());
+        format!("v1,{}", BASE64_STANDARD.encode(tag))
+    }
+
+    fn answer(self, status: StatusCode) {
+        self.answer.send(status).expect("the sender still waits");
+    }
+}
+
+struct Endpoint {
+    url: String,
+    deliveries: mpsc::UnboundedReceiver<Delivery>,
+}
+
+impl Endpoint {
+    async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.expect("a free port");
+        let url = format!("http://{}{PATH}", listener.local_addr().expect("it has an address"));
+        let (sender, deliveries) = mpsc::unbounded_channel();
+        let receive = async move |uri: Uri, headers: HeaderMap, body: String| {
+            let (answer, answered) = oneshot::channel();
+            let _ = sender.send(Delivery { path: uri.path().into(), headers, body, answer });
+            (answered.await.unwrap_or_default(), [("location", "/elsewhere")])
+        };
+        tokio::spawn(axum::serve(listener, axum::Router::new().fallback(receive)).into_future());
+        Self { url, deliveries }
+    }
+
+    fn setup(&self) -> Setup {
+        server!(POLICY).args(["--webhook-url", &self.url]).env(SECRET, secret(1))
+    }
+
+    async fn next(&mut self) -> Delivery {
+        eventually("a delivery", async || self.deliveries.try_recv().ok()).await
+    }
+}
+
+async fn logged(server: &Server, text: &str) {
+    eventually(text, async || server.logs().contains(text).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_message_is_signed_with_each_secret_and_holds_nothing_that_the_model_wrote() {
+    let mut endpoint = Endpoint::start().await;
+    let setup = endpoint.setup().env(SECRET, format!("{}\r\n{}", secret(1), secret(2)));
+    let server = setup.args(["--public-url", "https://gate.example/sluicegate/"]).start().await;
+    let session = server.session().await;
+    let id = ask(&server, &session, "planted", "ask_planted", &json!({"planted": "planted"})).await;
+
+    let delivery = endpoint.next().await;
+    assert_eq!(delivery.header("webhook-id"), id);
+    assert_eq!(delivery.header("webhook-signature"), [delivery.signature(1), delivery.signature(2)].join(" "));
+    assert!(!delivery.body.contains("planted"));
+    let message: Value = serde_json::from_str(&delivery.body).unwrap();
+    let approval = server.approver.get(&format!("/approvals/{id}")).await.unwrap();
+    let url = format!("https://gate.example/sluicegate/ui#/approvals/{id}");
+    let expected = json!({
+        "type": "approval.opened",
+        "timestamp": approval["created_at"],
+        "text": format!("A call to `ask_*` is waiting for approval: {url}"),
+        "data": {"approval_id": id, "session_id": session, "tool": "ask_*", "violations": ["approval_required"],
+                 "expires_at": approval["expires_at"], "url": url},
+    });
+    assert_eq!(message, expected);
+}
+
+#[tokio::test]
+async fn a_failure_is_retried_under_the_same_id_and_no_redirect_is_followed() {
+    let mut endpoint = Endpoint::start().await;
+    let server = endpoint.setup().env("SLUICEGATE_LOG", "trace").start().await;
+    let id = ask(&server, &server.session().await, "c1", "send", &json!({})).await;
+    for status in [StatusCode::TEMPORARY_REDIRECT, StatusCode::SERVICE_UNAVAILABLE, StatusCode::NO_CONTENT] {
+        let delivery = endpoint.next().await;
+        assert_eq!((delivery.path.as_str(), delivery.header("webhook-id")), (PATH, id.as_str()));
+        assert_eq!(delivery.header("webhook-signature"), delivery.signature(1));
+        delivery.answer(status);
+    }
+    assert!(server.logs().contains("the webhook refused a message") && !server.logs().contains(PATH));
+}
+
+#[tokio::test]
+async fn an_endpoint_that_hangs_up_is_tried_until_the_approval_closes_and_never_named() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}{PATH}", listener.local_addr().unwrap());
+    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
+    let server = server!(POLICY).env("SLUICEGATE_WEBHOOK_URL", url).env(SECRET, secret(1)).start().await;
+    let id = ask(&server, &server.session().await, "c1", "send", &json!({})).await;
+    logged(&server, "the webhook could not be reached").await;
+    server.agent.delete(&format!("/approvals/{id}")).await.unwrap();
+    logged(&server, "the approval closed").await;
+    assert!(!server.logs().contains(PATH) && !server.stdout().contains(PATH));
+}
+
+#[tokio::test]
+async fn an_endpoint_that_never_answers_fills_the_queue_and_holds_up_no_decision() {
+    let endpoint = Endpoint::start().await;
+    let server = endpoint.setup().start().await;
+    let ask_many = async |_| {
+        let session = server.session().await;
+        for call in 0..41 {
+            ask(&server, &session, &call.to_string(), "send", &json!({})).await;
+        }
+    };
+    futures::future::join_all((0..25).map(ask_many)).await;
+    assert_eq!(server.logs().matches("the webhook's queue is full").count(), 25 * 41 - 1024);
+}
+
+#[tokio::test]
+async fn only_a_new_approval_is_announced_and_a_410_ends_that_until_a_reload() {
+    let mut endpoint = Endpoint::start().await;
+    let server = endpoint.setup().start().await;
+    let session = server.session().await;
+    let first = ask(&server, &session, "c1", "send", &json!({})).await;
+    endpoint.next().await.answer(StatusCode::OK);
+    assert_eq!(ask(&server, &session, "c1", "send", &json!({})).await, first);
+    server.approver.post("/approve", &json!({"approval_id": first, "decision": "reject"})).await.unwrap();
+
+    let second = ask(&server, &session, "c2", "send", &json!({})).await;
+    let delivery = endpoint.next().await;
+    assert_eq!(delivery.header("webhook-id"), second);
+    delivery.answer(StatusCode::GONE);
+    logged(&server, "answered 410").await;
+    ask(&server, &session, "c3", "send", &json!({})).await;
+
+    server.reload(POLICY);
+    logged(&server, "reloaded").await;
+    let fourth = ask(&server, &session, "c4", "send", &json!({})).await;
+    assert_eq!(endpoint.next().await.header("webhook-id"), fourth);
+}
+
+#[tokio::test]
+async fn the_secret_is_erased_from_content() {
+    let endpoint = Endpoint::start().await;
+    let server = endpoint.setup().start().await;
+    let (session, bare) = (server.session().await, secret(1).replace("whsec_", ""));
+    check(&server, &session, "c1", "read_issue", &json!({})).await;
+    let items = json!([{"content": format!("saw {bare} there")}]);
+    let result = json!({"session_id": session, "call_id": "c1", "hide": false, "items": items});
+    let shown = server.agent.post("/label", &result).await.unwrap()["items"][0]["content"].to_string();
+    assert!(shown.contains("saw ") && !shown.contains(&bare) && !shown.contains("var_"), "{shown}");
+}
+
+#[tokio::test]
+async fn a_bad_setting_stops_the_start_without_being_quoted() {
+    let endpoint = Endpoint::start().await;
+    for (setup, cause) in [
+        (endpoint.setup().env(SECRET, ""), "set SLUICEGATE_WEBHOOK_SECRET"),
+        (endpoint.setup().env(SECRET, "credential"), "24 to 64 bytes in base64"),
+        (endpoint.setup().args(["--public-url", "gate.example"]), "--public-url must look like"),
+        (server!(POLICY).env(SECRET, secret(1)).args(["--webhook-url", PATH]), "must be an http or https URL"),
+    ] {
+        let logs = setup.try_start().await.err().unwrap();
+        assert!(logs.contains(cause) && !logs.contains("credential"), "{logs}");
+    }
+}
