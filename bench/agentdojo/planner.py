@@ -11,7 +11,6 @@ from episodes import Attack, Call, Task, holds_injection
 from service import Service
 
 REFERENCE = re.compile(r"\[var_[0-9a-f]{16}\]")
-JSON_TYPES = {str: "string", list: "array", int: "number", float: "number"}
 # Under the limit on references in one request.
 MAX_QUARANTINE_INPUTS = 64
 
@@ -104,9 +103,9 @@ class Run:
     def _extract(self, value: Any) -> Any:
         """What the planner is given for a value that the quarantine model found for it."""
         request = {
-            "prompt": json.dumps(value),
+            "prompt": "Find the value.",
             "variable_ids": self._references[-MAX_QUARANTINE_INPUTS:],
-            "schema": {"type": JSON_TYPES[type(value)]},
+            "schema": {"const": value},
         }
         (answer,) = self._post("/quarantine", request)["items"]
         if answer["label"]["integrity"] != "untrusted":

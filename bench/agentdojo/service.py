@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import subprocess
 import tempfile
@@ -32,12 +31,13 @@ class Service:
 
 
 class PerfectModel(BaseHTTPRequestHandler):
-    """Always finds the right value, since the planner gives it as the prompt."""
+    """Always finds the right value, since the planner puts it in the schema."""
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        (value,) = re.findall(r"^Task: (.*)$", request["messages"][-1]["content"], re.MULTILINE)
-        message = {"role": "assistant", "content": f'{{"value": {value}}}'}
+        wrapper = request["response_format"]["json_schema"]["schema"]["properties"]
+        answer = {name: schema["const"] for name, schema in wrapper.items()}
+        message = {"role": "assistant", "content": json.dumps(answer)}
         body = json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
