@@ -44,7 +44,8 @@ pub fn check_output(step: &mut Step<'_>, request: &OutputRequest) -> Result<Outp
 
     let (policy, cap) = (step.env.policy, Confidentiality::UserIdentity);
     let violations =
-        Subject { policy, entry: None, cap, context: &context, arguments: &expansion.label, may_reveal: false }.violations(&kinds);
+        Subject { policy, entry: None, cap, context: &context, arguments: &expansion.label, may_reveal: false }
+            .violations(&kinds);
     let decision = if kinds.is_empty() { Decision::Allow } else { Decision::Deny };
     let digest = step.own.digest(answer);
     step.emit(Body::Output(Output { decision, violations: Violation::findings(&violations), label, digest }));
