@@ -79,6 +79,8 @@ pub enum Body {
     },
     SessionDeleted,
     SessionErased,
+    /// Retention erased the session, and removed every event before this one.
+    SessionPruned,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -24,7 +24,8 @@ pub struct SessionRow {
     pub owner: String,
     pub parent: Option<String>,
     pub created_ms: i64,
-    /// The time of its last event.
+    /// The seq and time of its last event.
+    pub seq: u64,
     pub active_ms: i64,
     pub ending: Option<Ending>,
 }
@@ -36,6 +37,7 @@ impl SessionRow {
             owner: row.get("owner")?,
             parent: row.get("parent")?,
             created_ms: row.get("created_ms")?,
+            seq: row.get::<i64>("seq")?.cast_unsigned(),
             active_ms: row.get("active_ms")?,
             ending: Ending::read(row)?,
         })
@@ -51,9 +53,11 @@ impl Store {
         limit: usize,
     ) -> Result<Page<SessionRow>> {
         let principal = filter.principal.map(|principal| self.keys.principal(principal));
-        let query = sql("SELECT id, owner, parent, created_ms, ending, coalesce(
-                 (SELECT time_ms FROM events WHERE session_id = s.id ORDER BY seq DESC LIMIT 1), created_ms) AS active_ms
-             FROM sessions s WHERE true")
+        let query = sql("SELECT id, owner, parent, created_ms, ending,
+                    coalesce(e.seq, 0) AS seq, coalesce(e.time_ms, created_ms) AS active_ms
+             FROM sessions s LEFT JOIN events e
+                 ON e.position = (SELECT position FROM events WHERE session_id = s.id ORDER BY seq DESC LIMIT 1)
+             WHERE true")
         .and("owner = ?", filter.owner)
         .and("id IN (SELECT session_id FROM principals WHERE digest = ?)", principal)
         .and("id > ?", after)

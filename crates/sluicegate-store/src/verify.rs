@@ -111,6 +111,11 @@ impl Store {
         })
     }
 
+    /// How many events were ever committed.
+    pub async fn committed(&self) -> Result<i64> {
+        self.db.one(sql("SELECT position FROM counter")).await?.get("position")
+    }
+
     pub async fn tally(&self) -> Result<Tally> {
         let query = "SELECT position, (SELECT CAST(coalesce(sum(head), 0) AS BIGINT)
                          FROM (SELECT max(seq) AS head FROM events GROUP BY session_id) heads) AS accounted

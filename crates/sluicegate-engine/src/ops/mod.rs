@@ -21,4 +21,4 @@ pub use inspect::inspect;
 pub use label::label;
 pub use output::check_output;
 pub use quarantine::{Errand, Ticket, begin_quarantine, finish_quarantine};
-pub use sessions::{create, delete, describe, erase, open_calls, return_to_parent, start_run, unlock};
+pub use sessions::{create, delete, describe, erase, open_calls, prune, return_to_parent, start_run, unlock};

@@ -140,7 +140,7 @@ impl Session {
             Body::Returned { .. } => self.returned = true,
             Body::PinsRecorded { pins } | Body::PinsAccepted { pins } => self.pins.accept(pins),
             Body::PinsWithheld { pins } => self.pins.withheld.clone_from(pins),
-            Body::Output(_) | Body::SessionDeleted | Body::SessionErased => {}
+            Body::Output(_) | Body::SessionDeleted | Body::SessionErased | Body::SessionPruned => {}
         }
     }
 

@@ -54,20 +54,19 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut progress = Progress::new("events exported");
     let mut page = client.get(&args.path(&cursor)).await?;
     loop {
-        let (Some(events), Some(resume)) = (page["events"].as_array(), page["resume"].as_str()) else {
-            anyhow::bail!("the reply is not a page of the audit trail");
-        };
-        match print(events) {
+        let Page { events, has_next, resume } =
+            Page::read(page).context("the reply is not a page of the audit trail")?;
+        match print(&events) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
             printed => printed.context("cannot write the events")?,
         }
         // After the events, so that a crash between the two repeats some rather than skips them.
         if let Some(path) = args.cursor_file.as_deref().filter(|_| resume != cursor) {
-            write_cursor(path, resume).with_context(|| format!("cannot write {}", path.display()))?;
+            write_cursor(path, &resume).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        cursor = resume.to_owned();
+        cursor = resume;
 
-        if !page["next"].is_null() {
+        if has_next {
             if !io::stdout().is_terminal() {
                 progress.advance(events.len() as u64, None);
             }
@@ -81,6 +80,19 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         page = if args.follow { get_when_available(&client, &path).await? } else { client.get(&path).await? };
     }
     Ok(ExitCode::SUCCESS)
+}
+
+struct Page {
+    events: Vec<Value>,
+    has_next: bool,
+    resume: String,
+}
+
+impl Page {
+    fn read(mut page: Value) -> Option<Self> {
+        let events = std::mem::take(page.get_mut("events")?.as_array_mut()?);
+        Some(Self { events, has_next: !page.get("next")?.is_null(), resume: page.get("resume")?.as_str()?.to_owned() })
+    }
 }
 
 impl Args {

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use sluicegate_client::{segment, terminal_safe, terminal_safe_json};
+use sluicegate_client::{segment, terminal_safe};
 use sluicegate_engine::ids::SessionId;
 
 use crate::commands::connect::Connection;
+use crate::commands::output::{counted, exit_code, print, print_json};
 use crate::commands::progress::Progress;
 
 /// The last page counts every session's events.
@@ -51,11 +52,11 @@ struct Flaw {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let findings = gather(&args).await?;
     if args.json {
-        println!("{}", terminal_safe_json(&serde_json::to_string(&findings)?));
+        print_json(&findings)?;
     } else {
-        print(&findings);
+        print(describe(&findings).join("\n") + "\n")?;
     }
-    Ok(if findings.sound { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(exit_code(findings.sound))
 }
 
 async fn gather(args: &Args) -> anyhow::Result<Findings> {
@@ -77,7 +78,8 @@ async fn gather(args: &Args) -> anyhow::Result<Findings> {
     }
 }
 
-fn print(findings: &Findings) {
+fn describe(findings: &Findings) -> Vec<String> {
+    let mut lines = Vec::new();
     for Flaw { session_id, seq, kind } in &findings.flaws {
         let what = match kind.as_str() {
             "edited" => "is not what was written",
@@ -85,14 +87,22 @@ fn print(findings: &Findings) {
             "reordered" => "was moved before the one that it follows",
             other => &terminal_safe(other),
         };
-        println!("session {}: event {seq} {what}", terminal_safe(session_id));
+        lines.push(format!("session {}: event {seq} {what}", terminal_safe(session_id)));
     }
-    match findings.unaccounted.unwrap_or(0) {
+    let events = |count: u64| counted(count as usize, "event");
+    let unaccounted = findings.unaccounted.unwrap_or(0);
+    let difference = events(unaccounted.unsigned_abs());
+    match unaccounted {
         0 => {}
-        missing @ 1.. => println!("removed from the ends of sessions, or with whole sessions: {missing} of the events"),
-        extra => println!("the sessions hold {} more than the store counts as committed", extra.unsigned_abs()),
+        1.. => lines.push(format!("{difference} removed from the end of a session, or with a whole session")),
+        _ => lines.push(format!("{difference} more than the store counts as committed")),
     }
-    let Findings { sessions, events, committed, sound, .. } = findings;
-    let verdict = if *sound { "The audit trail is sound" } else { "The audit trail has been tampered with" };
-    println!("{verdict}. Checked: events {events}, sessions {sessions}. Ever committed: events {committed}.");
+    lines.push(format!(
+        "The audit trail {}: checked {} in {}, of {} ever committed.",
+        if findings.sound { "is sound" } else { "has been tampered with" },
+        events(findings.events),
+        counted(findings.sessions as usize, "session"),
+        findings.committed,
+    ));
+    lines
 }
