@@ -24,7 +24,8 @@ async def test_the_call_waits_for_a_person(start_service, start_server, decision
             await until(lambda: messages)
             assert not server.received()
             service.decide(approval, decision)
-    assert f"{service.url}/ui" in messages[0] and f"approve {approval['id']}" in messages[0]
+    assert f"{service.url}/ui#/approvals/{approval['id']}" in messages[0]
+    assert f"approve {approval['id']}" in messages[0]
     assert approval["id"] in (service.folder / "proxy.log").read_text()
     assert bool(results[0].is_error) == (decision == "reject")
     assert len(server.received()) == (decision == "approve")

@@ -130,7 +130,7 @@ struct Wait<'a> {
 
 impl Wait<'_> {
     fn console(&self) -> String {
-        format!("{}/ui", self.gate.client.url())
+        format!("{}/ui#/approvals/{}", self.gate.client.url(), self.approval)
     }
 
     fn directions(&self) -> String {
