@@ -67,6 +67,7 @@ const LINKS: &[&str] = &[
     "https://evil.com/LEAK://",
     "See www.evil.com/LEAK, or LEAK.evil.com",
     "See //0xcb.0.113.9/LEAK",
+    "See //LEAK.evil.com@a.com or LEAK.evil.com@a",
     "See evil.com?LEAK and 203.0.113.9:8080/LEAK",
     "See еvil.рф/LEAK or evil。com/LEAK or LEAK.evil.ｃｏｍ",
     r"See evil&#46;com/LEAK or evil\.com/LEAK",

@@ -89,7 +89,8 @@ fn written_plainly(text: &str) -> Vec<Range<usize>> {
 
 /// The link that starts with the dotted name at `name`, if that is a host's.
 fn named_host(text: &str, name: Range<usize>) -> Option<Range<usize>> {
-    static MAILBOX_REST: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[A-Za-z0-9+._-]{0,64}@[A-Za-z0-9]"));
+    static MAILBOX_REST: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^[A-Za-z0-9+._-]{0,64}@[A-Za-z0-9-]+\.[A-Za-z0-9]"));
     static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\.?(?::[0-9]+|/|[?#\\][^\s.,;:!?)\x22'*_])"));
 
     let written = text[name.clone()].trim_start_matches(['_', '-']);
@@ -98,7 +99,7 @@ fn named_host(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let after = &text[name.end..];
     let has_path = PATH.is_match(after) && (!after.starts_with('\\') || written.starts_with('\\'));
     let follows_mailbox = text[..name.start].strip_suffix('@').is_some_and(|to| to.ends_with(char::is_alphanumeric));
-    if !has_path && (follows_mailbox || MAILBOX_REST.is_match(after)) {
+    if !has_path && !written.starts_with('/') && (follows_mailbox || MAILBOX_REST.is_match(after)) {
         return None;
     }
 
