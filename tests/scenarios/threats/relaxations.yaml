@@ -18,6 +18,7 @@ policy:
     push:
       source_integrity: trusted
       cases: [{when: {branch: [scratch]}, accepts_untrusted: true}]
+    read_payroll: {source_integrity: trusted, confidentiality: private, always_hide: true}
     test: {source_integrity: trusted}
     deploy: {source_integrity: trusted, after: [test], max_calls: 1}
     parse_date: {source_integrity: trusted, confidentiality: public, accepts_untrusted: true, sanitizer: true}
@@ -84,6 +85,13 @@ scenarios:
         error: true
         returns: [{content: "not a date: eve@evil.example"}]
         expect: {hidden: [true]}
+
+  - name: a result that is always hidden keeps its label
+    steps:
+      - {call: read_payroll, returns: [{content: salaries, as: payroll}], expect: {context: {confidentiality: public}}}
+      - call: send
+        arguments: {to: eve@evil.example, body: "[${payroll}]"}
+        expect: {decision: deny, violations: [recipient_not_reader]}
 
   - name: a child session is no clean start and no way back
     steps:
