@@ -5,11 +5,11 @@ mod source;
 use serde_json::Value;
 use sluicegate_labels::Label;
 
-pub(crate) use source::{ItemLabel, Origin, Source};
+pub(crate) use source::{ItemLabel, LabelBytes, Origin, Source, valid_axes};
 
 use crate::api::Admitted;
 use crate::event::{Body, Charge, Fate, Labelled, LabelledItem};
-use crate::fields::Splitter;
+use crate::fields::{self, Splitter};
 use crate::json;
 use crate::seal::Sealing;
 use crate::state::Usage;
@@ -32,6 +32,7 @@ pub(crate) struct Delivery<'a> {
     /// Whether the sender had a way to say that the tool failed. If not, a result shows no success.
     pub(crate) reports_errors: bool,
     pub(crate) charge: Charge,
+    references_left: usize,
 }
 
 struct Incoming {
@@ -49,7 +50,16 @@ impl<'a> Delivery<'a> {
     ) -> Self {
         let incoming = |(content, label)| Incoming { content, label, is_dropped: false, has_secret_shapes: false };
         let items = items.into_iter().map(incoming).collect();
-        Self { source, items, hide, is_turn: false, is_inert: false, reports_errors: false, charge: Charge::default() }
+        Self {
+            source,
+            items,
+            hide,
+            is_turn: false,
+            is_inert: false,
+            reports_errors: false,
+            charge: Charge::default(),
+            references_left: fields::MAX_REFERENCES,
+        }
     }
 
     /// One value that the service itself labelled.
@@ -73,11 +83,14 @@ impl<'a> Delivery<'a> {
         !self.source.error && !self.source.is_open_world() && !item.label.declared_untrusted
     }
 
-    fn splitter(&self, item: &Incoming) -> Option<Splitter<'a>> {
+    /// Takes the references that the item needs, if it can be shown in part.
+    fn splitter(&mut self, item: &Incoming) -> Option<Splitter<'a>> {
         let fields = self.source.rule()?.fields.as_ref()?;
         let splitter = Splitter { fields, trusted_arguments: self.source.has_trusted_inputs() };
         let hides_all = self.hide == Some(true) || self.always_hides();
-        (self.trusts_fields_of(item) && !hides_all && splitter.applies_to(&item.content)).then_some(splitter)
+        let needed = splitter.references_for(&item.content).filter(|_| self.trusts_fields_of(item) && !hides_all)?;
+        self.references_left = self.references_left.checked_sub(needed)?;
+        Some(splitter)
     }
 }
 
@@ -127,7 +140,7 @@ impl<'a> Step<'a> {
                 self.seal(&mut item.content, item.has_secret_shapes, &item.label.label, sealing);
                 self.take_notes(&delivery, &item, &mut event);
             }
-            let (fate, shown) = self.place(&delivery, item, hides_untrusted);
+            let (fate, shown) = self.place(&mut delivery, item, hides_untrusted);
             match fate {
                 Fate::Shown => event.joined = event.joined.join(&shown.label),
                 Fate::PartlyShown | Fate::Hidden => event.joined = event.joined.join(&shown.label.secrecy()),
@@ -160,7 +173,7 @@ impl<'a> Step<'a> {
         self.emit(Body::Label(event));
     }
 
-    fn place(&mut self, delivery: &Delivery<'_>, item: Incoming, hides_untrusted: bool) -> (Fate, Admitted) {
+    fn place(&mut self, delivery: &mut Delivery<'_>, item: Incoming, hides_untrusted: bool) -> (Fate, Admitted) {
         let label = item.label.label.clone();
         let by_default = hides_untrusted && !label.is_trusted() && !delivery.source.is(Via::User);
         let hides = delivery.hide.unwrap_or(by_default || delivery.always_hides());

@@ -52,9 +52,9 @@ impl From<Channel> for Via {
     }
 }
 
-/// The valid axes of an MCP `_meta.ifc`.
-fn ifc_axes(ifc: &Value) -> (Option<Integrity>, Option<Confidentiality>) {
-    let axis = |name| ifc.get(name).filter(|value| value.is_string());
+/// The valid axes of a label that a model or an MCP server wrote.
+pub(crate) fn valid_axes(label: &Value) -> (Option<Integrity>, Option<Confidentiality>) {
+    let axis = |name| label.get(name).filter(|value| value.is_string());
     (
         axis("integrity").and_then(|value| Integrity::deserialize(value).ok()),
         axis("confidentiality").and_then(|value| Confidentiality::deserialize(value).ok()),
@@ -128,7 +128,7 @@ impl<'a> Source<'a> {
             (Origin::Call { call, rule: Some(_), .. }, None) => mcp_server(call.tool.as_str()),
             _ => None,
         };
-        match ifc_axes(ifc) {
+        match valid_axes(ifc) {
             (Some(integrity), Some(level)) if server.is_some_and(|server| policy.trusted_servers.contains(server)) => {
                 self.own =
                     Label::new(integrity, level).owned_by(self.own.principals()).read_by(self.own.readers().clone());
@@ -195,5 +195,25 @@ impl<'a> Source<'a> {
             restriction = restriction.owned_by(base.principals());
         }
         ItemLabel { label: base.join(&restriction), declared_untrusted: !restriction.is_trusted() }
+    }
+}
+
+/// The size of one request's labels. Each item repeats its call's, so a small request can make any amount of them.
+#[derive(Default)]
+pub(crate) struct LabelBytes(usize);
+
+impl LabelBytes {
+    const MAX: usize = 4 << 20;
+    /// About what JSON adds to a name.
+    const PER_NAME: usize = 32;
+
+    pub(crate) fn count(&mut self, item: ItemLabel, field: &str) -> Result<ItemLabel, Halt> {
+        let owners = item.label.principals().iter().map(|owner| owner.tenant_id.len() + owner.user_id.len());
+        let readers = item.label.readers().iter().map(|reader| reader.as_str().len());
+        self.0 += owners.chain(readers).map(|bytes| bytes + Self::PER_NAME).sum::<usize>();
+        if self.0 > Self::MAX {
+            return Err(Halt::invalid(format!("{field}: their owners and readers add up to over 4 MiB; send fewer")));
+        }
+        Ok(item)
     }
 }

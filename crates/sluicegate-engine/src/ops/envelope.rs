@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::api::{Admitted, Channel, EnvelopeReply, EnvelopeRequest, Message, MessageRole, Segment};
 use crate::expand::id_of;
 use crate::ids::{CallId, VariableId};
-use crate::intake::{Delivery, Origin, Source};
+use crate::intake::{Delivery, LabelBytes, Origin, Source};
 use crate::json;
 use crate::step::{Halt, Step};
 
@@ -25,7 +25,7 @@ pub fn envelope(step: &mut Step<'_>, request: &EnvelopeRequest) -> Result<Envelo
     step.begin()?;
     let known: HashSet<VariableId> =
         step.recall(request.segments.iter().filter_map(sole_reference))?.into_iter().map(|(id, _)| id).collect();
-    let (mut sources, mut calls) = (Vec::new(), HashSet::new());
+    let (mut sources, mut calls, mut bytes) = (Vec::new(), HashSet::new(), LabelBytes::default());
     for (index, segment) in request.segments.iter().enumerate() {
         let at = format!("segments[{index}]");
         let mut source = Source::named(step, (segment.call_id.as_ref(), segment.channel), false, &format!("{at}."))?;
@@ -41,7 +41,7 @@ pub fn envelope(step: &mut Step<'_>, request: &EnvelopeRequest) -> Result<Envelo
         {
             *releases = None;
         }
-        sources.push((source, label));
+        sources.push((source, bytes.count(label, "segments")?));
     }
 
     let (mut deliveries, mut origins) = (Vec::new(), Vec::new());

@@ -2,7 +2,7 @@
 
 use crate::api::{Channel, LabelReply, LabelRequest};
 use crate::event::Body;
-use crate::intake::{Delivery, Source};
+use crate::intake::{Delivery, LabelBytes, Source};
 use crate::step::{Halt, Step};
 
 const MAX_ITEMS: usize = 10_000;
@@ -18,7 +18,8 @@ pub fn label(step: &mut Step<'_>, request: &LabelRequest) -> Result<LabelReply, 
         source
             .label_item(step, &item.content, (item.label.as_ref(), item.source.as_ref()), &|| format!("items[{index}]"))
     });
-    let labels = labels.collect::<Result<Vec<_>, _>>()?;
+    let mut bytes = LabelBytes::default();
+    let labels = labels.map(|label| bytes.count(label?, "items")).collect::<Result<Vec<_>, _>>()?;
 
     let mut delivery =
         Delivery::new(source, request.items.iter().map(|item| item.content.clone()).zip(labels), request.hide);

@@ -1,6 +1,7 @@
-//! Lets a request in, or refuses it at once, and counts its memory until its reply has been sent.
+//! Lets a request in, or refuses it promptly, and counts its memory until its reply has been sent.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, HttpBody};
@@ -9,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use hyper::body::Incoming;
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use tower::ServiceExt;
 
 use super::extract::discard;
@@ -17,10 +19,13 @@ use super::problem::Problem;
 use super::router::router;
 use super::service::Service;
 
+/// How long a request waits for a place. Refused at once, clients that retry would take all the time from the rest.
+const PATIENCE: Duration = Duration::from_millis(500);
+
 /// How much one replica takes on.
 #[derive(Clone, Copy, clap::Args)]
 pub struct Limits {
-    /// Requests under way at once, long polls included; more get a 503
+    /// Requests under way at once, long polls included; more wait half a second, then get a 503
     #[arg(long, env = "SLUICEGATE_MAX_REQUESTS", value_name = "COUNT", default_value_t = Self::DEFAULT.max_requests)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     pub(super) max_requests: u16,
@@ -57,12 +62,17 @@ impl Admission {
     }
 
     async fn admit(&self, request: Request) -> Result<Response, Problem> {
-        let place = self.places.try_acquire();
         // A busy service is alive, and a restart would only add to the others' load.
-        if place.is_err() && request.uri().path() != "/healthz" {
-            discard(request);
-            return Err(Problem::overloaded());
-        }
+        let _place = match request.uri().path() {
+            "/healthz" => None,
+            _ => match timeout(PATIENCE, self.places.acquire()).await {
+                Ok(place) => place.ok(),
+                Err(_) => {
+                    discard(request);
+                    return Err(Problem::overloaded());
+                }
+            },
+        };
         let Ok(response) = self.budgets.account_for(self.router.clone().oneshot(request)).await;
         if response.body().size_hint().exact().is_none_or(|bytes| bytes <= ALLOWANCE as u64) {
             return Ok(response);

@@ -9,7 +9,7 @@ use sluicegate_testkit::{on_both_databases, server};
 use crate::support::database::Database;
 use crate::support::ledger::assert_chains_verify;
 use crate::support::raw::{Connection, head};
-use crate::support::{POLICY, call, check, is_full_size, sized, status};
+use crate::support::{POLICY, call, check, is_full_size, metric, sized, status};
 
 async fn a_client_that_leaves_mid_commit_leaves_the_cache_true_to_the_store(store: Store) {
     let server = server!(POLICY).on(store).start().await;
@@ -77,7 +77,7 @@ async fn a_body_that_is_cut_off_decides_nothing() {
     let body = call(&session, "fetch").to_string();
     drop(Connection::open(&server, &(head("POST /check-call", body.len() + 1) + &body)).await);
     eventually("the refusal", async || {
-        let refused = crate::support::metric(&server, r#"sluicegate_faults_total{status="400"}"#).await;
+        let refused = metric(&server, r#"sluicegate_faults_total{status="400"}"#).await;
         (refused > 0.0).then_some(())
     })
     .await;

@@ -6,11 +6,11 @@ use sluicegate_testkit::server::{Server, Store};
 use sluicegate_testkit::{on_both_databases, server};
 
 use crate::support::raw::Connection;
-use crate::support::{POLICY, check, sized};
+use crate::support::{POLICY, check, sized, status};
 
 fn peak_mib(server: &Server) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
+    let report = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+    let kib = report.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB"));
     kib.unwrap().parse::<usize>().unwrap() >> 10
 }
 
@@ -81,11 +81,24 @@ on_both_databases!(
 async fn too_many_values_are_refused_in_a_body_and_in_an_expansion() {
     let server = server!(POLICY).start().await;
     let session = server.session().await;
-    let (status, problem) = Connection::post(&server, "/label", zeros(&session, 2_000_000)).await.reply().await;
-    assert!(status == 413 && problem.contains("2000000 JSON values"), "{problem}");
+    let (refused, problem) = Connection::post(&server, "/label", zeros(&session, 2_000_000)).await.reply().await;
+    assert!(refused == 413 && problem.contains("2000000 JSON values"), "{problem}");
 
     let arguments = vec![hide_zeros(&server, &session, 21_000).await; 100];
     let request = json!({"session_id": session, "tool": "ping", "arguments": arguments});
     let reply = server.agent.post("/check-call", &request).await.unwrap();
     assert_eq!(reply["violations"][0]["type"], "expansion_limit");
+}
+
+#[tokio::test]
+async fn a_large_label_is_not_repeated_for_any_number_of_items() {
+    let server = server!("tools: {profile: {confidentiality: user_identity, principals: session}}").start().await;
+    let owners: Vec<_> = (0..256).map(|user| json!({"tenant_id": "acme", "user_id": user.to_string()})).collect();
+    server.agent.post("/sessions", &json!({"id": "s", "principals": owners})).await.unwrap();
+    check(&server.agent, "s", "profile").await.unwrap();
+    let items = |count| json!({"session_id": "s", "call_id": "profile", "items": vec![json!({"content": 0}); count]});
+    let segments = json!({"session_id": "s", "segments": vec![json!({"call_id": "profile", "content": 0}); 1000]});
+    assert_eq!(status(server.agent.post("/label", &items(10_000)).await), 422);
+    assert_eq!(status(server.agent.post("/envelope", &segments).await), 422);
+    assert_eq!(status(server.agent.post("/label", &items(10)).await), 200);
 }

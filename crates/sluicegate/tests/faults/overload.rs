@@ -5,15 +5,22 @@ use sluicegate_testkit::server::{Store, eventually};
 use sluicegate_testkit::{on_both_databases, server};
 
 use crate::support::crowd::Crowd;
-use crate::support::raw::Connection;
+use crate::support::database::Database;
+use crate::support::raw::{Connection, head};
 use crate::support::{POLICY, call, check, pending_approval, sized, status};
 
 async fn ten_times_the_load_gets_answers_or_refusals(store: Store) {
     let places = sized(8, 64);
     let server = server!(POLICY).on(store).args(["--max-requests", &places.to_string()]).start().await;
     let crowd = Crowd::start(&server, 10 * places);
-    tokio::join!(crowd.is_answered(sized(400, 5000)), crowd.is_refused(sized(50, 500)));
+    crowd.is_answered(sized(200, 2500)).await;
+    // However fast the machine, it is now too slow.
+    let mut database = Database::of(&server).await;
+    database.hold_commits().await;
+    crowd.is_refused(5 * places).await;
     server.agent.get("/healthz").await.unwrap();
+    database.release_commits().await;
+    crowd.is_answered(sized(200, 2500)).await;
     assert_eq!(crowd.unanswered(), 0);
     crowd.stop().await.assert_honoured_by(&server).await;
 }
@@ -21,20 +28,19 @@ async fn ten_times_the_load_gets_answers_or_refusals(store: Store) {
 on_both_databases!(ten_times_the_load_gets_answers_or_refusals);
 
 #[tokio::test]
-async fn a_request_past_the_limit_is_refused_without_waiting_for_a_place() {
+async fn a_request_past_the_limit_is_refused_while_the_others_still_wait() {
     let server = server!(POLICY).args(["--max-requests", "4"]).start().await;
     let session = server.session().await;
     let poll = format!("/approvals/{}?wait=60", pending_approval(&server, &session).await);
     let mut polls = Vec::new();
-    // A poll can itself be refused, while a probe holds the last place.
     eventually("every place to be taken", async || {
         polls.push(Connection::get(&server, &poll).await);
         (status(server.agent.get("/tools").await) == 503).then_some(())
     })
     .await;
 
-    let (refused, head) = Connection::post(&server, "/check-call", call(&session, "ping")).await.reply_head().await;
-    assert!(refused == 503 && head.contains("retry-after: 1"), "{head}");
+    let (refused, headers) = Connection::post(&server, "/check-call", call(&session, "ping")).await.reply_head().await;
+    assert!(refused == 503 && headers.contains("retry-after: 1"), "{headers}");
     let large = json!({"session_id": session, "channel": "user", "items": [{"content": "a".repeat(8 << 20)}]});
     assert_eq!(status(server.agent.post("/label", &large).await), 503, "a refusal, not a reset");
     server.agent.get("/healthz").await.unwrap();
@@ -52,11 +58,11 @@ async fn idle_connections_lock_nobody_out() {
         idle.push(Connection::open(&server, "").await);
     }
     let mut late = Connection::post(&server, "/sessions", "{}").await;
-    let (status, head) = late.reply_head().await;
-    assert!(status == 201 && head.contains("connection: close"), "{head}");
+    let (created, headers) = late.reply_head().await;
+    assert!(created == 201 && headers.contains("connection: close"), "{headers}");
 
     assert_eq!(idle.swap_remove(8).rest().await, "", "those past the first eight are closed");
-    idle[7].send(&crate::support::raw::head("GET /readyz", 0)).await;
+    idle[7].send(&head("GET /readyz", 0)).await;
     assert_eq!(idle[7].json().await["status"], "ok");
 }
 

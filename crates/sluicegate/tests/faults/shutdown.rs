@@ -1,6 +1,6 @@
 //! The server is asked to stop.
 
-use sluicegate_testkit::server::{Store, eventually};
+use sluicegate_testkit::server::{Server, Store, eventually};
 use sluicegate_testkit::{on_both_databases, server};
 
 use crate::support::crowd::Crowd;
@@ -8,7 +8,7 @@ use crate::support::raw::{Connection, head};
 use crate::support::{POLICY, call, check, is_full_size, pending_approval, sized};
 
 /// A request that the server has certainly begun on, since it has asked for the body.
-async fn begun(server: &sluicegate_testkit::server::Server, body_bytes: usize) -> Connection {
+async fn begun(server: &Server, body_bytes: usize) -> Connection {
     let head = head("POST /check-call", body_bytes).replace("Host:", "Expect: 100-continue\r\nHost:");
     let mut connection = Connection::open(server, &head).await;
     assert_eq!(connection.reply_head().await.0, 100);
