@@ -1034,6 +1034,11 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/VariableId"
+        tool:
+          oneOf:
+          - $ref: "#/components/schemas/ToolName"
+            description: "For an inspection: the tool that produced the variable."
+          - type: "null"
         decision:
           $ref: "#/components/schemas/Decision"
         violations:

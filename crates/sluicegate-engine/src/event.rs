@@ -169,6 +169,9 @@ pub enum Fate {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Access {
     pub variables: Vec<VariableId>,
+    /// For an inspection: the tool that produced the variable.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<ToolName>,
     pub decision: Decision,
     pub violations: Vec<Finding>,
     /// Of the variables, and of those that they refer to.
@@ -265,9 +268,11 @@ impl Body {
             Self::Approval(ApprovalChange { tool, call_id, .. }) => {
                 Index { tool: Some(tool), call_id: Some(call_id), ..Index::default() }
             }
-            Self::Inspect(Access { decision, violations, .. })
-            | Self::Quarantine(Access { decision, violations, .. })
-            | Self::Output(Output { decision, violations, .. }) => {
+            Self::Inspect(Access { decision, tool, violations, .. })
+            | Self::Quarantine(Access { decision, tool, violations, .. }) => {
+                Index { decision: Some(*decision), tool: tool.as_ref(), violations, ..Index::default() }
+            }
+            Self::Output(Output { decision, violations, .. }) => {
                 Index { decision: Some(*decision), violations, ..Index::default() }
             }
             _ => Index::default(),

@@ -5,12 +5,12 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Deserialize;
 use serde_json::{Map, Value};
-use sluicegate_labels::{Confidentiality, Integrity, Label};
+use sluicegate_labels::Label;
 
 use crate::api::UntrustedPart;
 use crate::ids::VariableId;
+use crate::intake::valid_axes;
 use crate::json;
 use crate::paths::PathTree;
 use crate::policy::Argument;
@@ -133,20 +133,16 @@ impl Step<'_> {
     }
 
     fn absorb_security_labels(&self, value: &Value, rules: Rules<'_>, expansion: &mut Expansion<'_>) {
-        #[derive(Deserialize)]
-        struct Axes {
-            integrity: Integrity,
-            confidentiality: Confidentiality,
-        }
         match value {
             Value::Array(items) => {
                 let rules = rules.and_then(PathTree::under_items);
                 items.iter().for_each(|item| self.absorb_security_labels(item, rules, expansion));
             }
             Value::Object(entries) => {
-                let declared = entries.get("security_label").filter(|declared| declared.is_object());
-                if let Some(axes) = declared.and_then(|declared| Axes::deserialize(declared).ok()) {
-                    let label = Label::new(axes.integrity, axes.confidentiality);
+                // FIDES reads either key.
+                let declared = entries.get("security_label").or_else(|| entries.get("label"));
+                if let Some((Some(integrity), Some(level))) = declared.map(valid_axes) {
+                    let label = Label::new(integrity, level);
                     expansion.absorb(&label, rules, || Cause { seq: self.own.next_seq(), tool: None, channel: None });
                 }
                 for (key, inner) in entries {
@@ -260,7 +256,7 @@ impl<'a> Expander<'a, '_> {
         let Some((id, variable)) = whole else { return self.text(text, |_| true, rules, nesting).map(Value::String) };
         let taints = self.taints;
         let expanded = self.variable(id, variable, rules, nesting)?;
-        self.mark_if_tainted_since(taints, None);
+        self.mark_if_tainted_since(taints, None)?;
         Ok(expanded)
     }
 
@@ -272,7 +268,7 @@ impl<'a> Expander<'a, '_> {
         nesting: usize,
     ) -> Result<String, PastLimit> {
         let (mut expanded, mut copied) = (String::new(), 0);
-        self.grow(text.len())?;
+        self.grow(json::escaped_len(text))?;
         for found in references(text) {
             let resolved = self.resolve(found.as_str());
             self.found.unknown_reference |=
@@ -284,8 +280,8 @@ impl<'a> Expander<'a, '_> {
             expanded.push_str(&json::text(&self.variable(id, variable, rules, nesting)?));
             // Counted as written out, since each level of embedded JSON doubles its escapes.
             self.bytes = bytes - found.len();
-            self.grow(expanded.len() - start)?;
-            self.mark_if_tainted_since(taints, Some(expanded.split_at(start)));
+            self.grow(json::escaped_len(&expanded[start..]))?;
+            self.mark_if_tainted_since(taints, Some(expanded.split_at(start)))?;
         }
         expanded.push_str(&text[copied..]);
         Ok(expanded)
@@ -332,11 +328,14 @@ impl<'a> Expander<'a, '_> {
     }
 
     /// Notes an untrusted part for the approver, who alone is shown a masked expansion of arguments.
-    fn mark_if_tainted_since(&mut self, taints: usize, before_and_part: Option<(&str, &str)>) {
+    fn mark_if_tainted_since(&mut self, taints: usize, before_and_part: Option<(&str, &str)>) -> Result<(), PastLimit> {
         if self.secrets == Secrets::Mask && self.active.is_empty() && self.taints > taints {
+            // Each part repeats every key above it.
+            self.grow(json::escaped_len(&self.pointer))?;
             let start = before_and_part.map(|(before, _)| before.chars().count());
             let end = before_and_part.zip(start).map(|((_, part), start)| start + part.chars().count());
             self.found.untrusted_parts.push(UntrustedPart { pointer: self.pointer.clone(), start, end });
         }
+        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 //! remembered of it.
 
 use serde_json::{Map, Value};
-use sluicegate_labels::Readers;
+use sluicegate_labels::{Reader, Readers};
 
 use crate::paths::{PathTree, one_or_many};
 use crate::policy::{FieldTrust, ReaderField, Remember};
@@ -10,8 +10,11 @@ use crate::values;
 
 /// The key under which an object's unnamed entries are hidden together, since a stranger may write their keys too.
 const OTHER_KEY: &str = "_other";
-/// A result that needs more references than this is hidden whole.
-const MAX_REFERENCES: usize = 2000;
+/// For all the items of one result. An item that needs more than are left is hidden whole.
+pub(crate) const MAX_REFERENCES: usize = 2000;
+/// A label is copied into each variable and each later event, so a stranger must not choose its size.
+const MAX_READERS: usize = 256;
+const MAX_READERS_BYTES: usize = 8 << 10;
 
 /// Splits a result into the fields that the model may see, and references to the rest.
 #[derive(Clone, Copy)]
@@ -22,9 +25,9 @@ pub(crate) struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    /// Whether the result has the declared shape at its top, and not too much to hide.
-    pub(crate) fn applies_to(&self, result: &Value) -> bool {
-        self.opens(self.fields, result) && self.references(self.fields, result) <= MAX_REFERENCES
+    /// How many references splitting takes, if the result has the declared shape at its top.
+    pub(crate) fn references_for(&self, result: &Value) -> Option<usize> {
+        self.opens(self.fields, result).then(|| self.references(self.fields, result))
     }
 
     pub(crate) fn split(&self, result: Value, hide: &mut impl FnMut(Value) -> Value) -> Value {
@@ -77,8 +80,15 @@ impl Splitter<'_> {
     }
 }
 
-/// Who may read a result: for one record, everyone its fields name; for a list, those who may read every record.
+/// Who may read a result, as far as a label has room. Leaving a reader out only restricts.
 pub(crate) fn readers(tree: &PathTree<ReaderField>, value: &Value) -> Readers {
+    let mut room = MAX_READERS_BYTES;
+    let fits = |reader: &&Reader| room.checked_sub(reader.as_str().len()).map(|left| room = left).is_some();
+    named_readers(tree, value).iter().filter(fits).take(MAX_READERS).cloned().collect()
+}
+
+/// For one record, everyone its fields name; for a list, those who may read every record.
+fn named_readers(tree: &PathTree<ReaderField>, value: &Value) -> Readers {
     let shared = |all: Readers, more: Readers| all.intersection(&more);
     match (tree, value) {
         (PathTree::Leaf(ReaderField::Keys), Value::Object(entries)) => {
@@ -89,10 +99,10 @@ pub(crate) fn readers(tree: &PathTree<ReaderField>, value: &Value) -> Readers {
             people(one_or_many(value).iter().filter_map(|one| one.get(key)))
         }
         (PathTree::List(inner), Value::Array(records)) => {
-            records.iter().map(|record| readers(inner, record)).reduce(shared).unwrap_or_default()
+            records.iter().map(|record| named_readers(inner, record)).reduce(shared).unwrap_or_default()
         }
         (PathTree::Object(branches), Value::Object(entries)) => {
-            let under = |(key, branch): (&String, _)| readers(branch, entries.get(key).unwrap_or(&Value::Null));
+            let under = |(key, branch): (&String, _)| named_readers(branch, entries.get(key).unwrap_or(&Value::Null));
             // Whoever may read every record of one list may not thereby read those of another.
             let (lists, own): (Vec<_>, Vec<_>) = branches.iter().partition(|(_, branch)| branch.has_list());
             let of_lists = lists.into_iter().map(under).reduce(shared).unwrap_or_default();

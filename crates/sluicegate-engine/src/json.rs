@@ -139,6 +139,16 @@ pub fn text(value: &Value) -> Cow<'_, str> {
     }
 }
 
+/// The bytes that a text takes inside a JSON string, where a control character can take six.
+pub(crate) fn escaped_len(text: &str) -> usize {
+    let escaped = |byte| match byte {
+        b'"' | b'\\' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0c => 2,
+        ..0x20 => 6,
+        _ => 1,
+    };
+    text.bytes().map(escaped).sum()
+}
+
 /// Whether `test` holds for any string, key or number's digits in the value.
 pub(crate) fn any_text<'a>(value: &'a Value, test: &mut impl FnMut(&'a str) -> bool) -> bool {
     match value {

@@ -38,6 +38,10 @@ impl Cause {
         Self { seq, tool: Some(tool.clone()), channel: None }
     }
 
+    pub(crate) fn inspection(seq: u64, tool: Option<&ToolName>) -> Self {
+        Self { seq, tool: tool.cloned(), channel: Some(Via::Inspect) }
+    }
+
     pub(crate) fn via(seq: u64, via: Via) -> Self {
         Self { seq, tool: None, channel: Some(via) }
     }

@@ -23,6 +23,8 @@ pub(super) struct Assessment<'a, 'v> {
     pub(super) expansion: Expansion<'v>,
     cap: Confidentiality,
     may_reveal: bool,
+    /// Whether the tool's name holds a secret, and so cannot be recorded.
+    pub(super) has_secret_name: bool,
     pub(super) violations: Vec<ViolationType>,
     /// Whether the model itself wrote something that is blocked.
     pub(super) locks: bool,
@@ -95,16 +97,31 @@ impl<'a> Step<'a> {
         } else {
             expansion.holds_secret || self.value_holds_secret(arguments)
         };
+        // The model chose any name that the policy does not spell out. Were such a call to run, its result would be
+        // labelled, and its approver asked, under a masked name.
+        let has_secret_name = tool.is_none_or(|tool| tool.is_glob) && self.holds_secret(name.as_str());
         let is_blocked = self.is_blocked(arguments);
         violations.extend(holding([
-            (ViolationType::SecretInArguments, holds_secret),
+            (ViolationType::SecretInArguments, holds_secret || has_secret_name),
             (ViolationType::BlockedPattern, is_blocked),
             (ViolationType::UnknownVariable, expansion.unknown_reference),
             (ViolationType::ExpansionLimit, expansion.value.is_none()),
         ]));
         let (locks, spending) = (is_blocked && self.wrote_blocked(sent), spending.unwrap_or_default());
         let may_reveal = self.root().session.usage.revealed_bits < policy.max_revealed_bits && self.hides_untrusted();
-        Ok(Assessment { policy, entry, case, context, expansion, cap, may_reveal, violations, locks, spending })
+        Ok(Assessment {
+            policy,
+            entry,
+            case,
+            context,
+            expansion,
+            cap,
+            may_reveal,
+            has_secret_name,
+            violations,
+            locks,
+            spending,
+        })
     }
 
     fn rule_violations(&self, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {

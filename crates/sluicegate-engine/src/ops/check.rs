@@ -53,9 +53,7 @@ pub fn check(step: &mut Step<'_>, request: &CheckRequest) -> Result<CheckReply, 
     let charge = if is_allowed { spend(step, &mut call) } else { Charge::default() };
     let is_named_exactly = call.entry.is_some_and(|(tool, _)| !tool.is_glob);
     let open_world = !is_named_exactly && request.annotations.get("openWorldHint") == Some(&Value::Bool(true));
-    // The model chose any other name.
-    let is_secret = !is_named_exactly && step.holds_secret(request.tool.as_str());
-    let tool = if is_secret { ToolName(MASK.into()) } else { request.tool.clone() };
+    let tool = if call.has_secret_name { ToolName(MASK.into()) } else { request.tool.clone() };
     let (seq, charge) = (step.own.next_seq(), step.charge(collects.is_none(), charge));
     step.emit(Body::Check(Check {
         call_id: call_id.clone(),

@@ -10,7 +10,7 @@ use crate::ids::VariableId;
 use crate::judge::{self, Permit, Verdict, holding};
 use crate::messages::Subject;
 use crate::step::{Halt, Step};
-use crate::trace::{Cause, Traced, Via};
+use crate::trace::{Cause, Traced};
 use crate::variable::Kind;
 use crate::violation::{Decision, Violation, ViolationType};
 
@@ -72,7 +72,7 @@ impl Step<'_> {
         let (label, findings) = (reading.label.label.clone(), Violation::findings(&violations));
         self.charge(true, Charge::default());
         let outcome = Outcome { decision, stop: Violation::any_stops(&violations), violations, message };
-        (permit, outcome, Access { variables, decision, violations: findings, label, reason: None })
+        (permit, outcome, Access { variables, tool: None, decision, violations: findings, label, reason: None })
     }
 }
 
@@ -80,11 +80,14 @@ pub fn inspect(step: &mut Step<'_>, request: &InspectRequest) -> Result<InspectR
     step.begin()?;
     let reading = step.read(std::slice::from_ref(&request.variable_id), None)?;
     let (permit, outcome, mut access) = step.judge_reading(&reading, Confidentiality::UserIdentity);
+    let inspected = access.variables.first().and_then(|id| step.env.recalled.variables.get(id)?.as_ref());
+    access.tool = inspected.and_then(|variable| variable.meta.origin.tool.clone());
     access.reason = step.masked_note(request.reason.as_deref());
     if let Some(reason) = &mut access.reason {
         reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
     }
-    let (label, origin): (Label, _) = (access.label.clone(), Cause::via(step.own.next_seq(), Via::Inspect));
+    let (label, origin): (Label, _) =
+        (access.label.clone(), Cause::inspection(step.own.next_seq(), access.tool.as_ref()));
     step.emit(Body::Inspect(access));
     let mut content = permit.and_then(|permit| reading.release(&permit).pop());
     if let Some(content) = &mut content {

@@ -86,11 +86,11 @@ pub fn return_to_parent(step: &mut Step<'_>, request: &ReturnRequest) -> Result<
     let label = step.session().context().join(&expansion.label.label);
     let content = expansion.value.filter(|_| !expansion.unknown_reference);
     let content = content.ok_or_else(|| Halt::invalid("content: a reference is unknown, or expands to too much"))?;
-    let Some(parent) = step.parent.as_deref_mut() else {
+    if step.parent.is_none() {
         return Err(Halt::conflict("id: this session has no parent"));
-    };
-    step.own.emit(&step.env, Body::Returned { label: label.clone() });
-    let mut parent = Step { env: step.env, own: parent, parent: None };
+    }
+    end(step, Body::Returned { label: label.clone() });
+    let mut parent = Step { env: step.env, own: step.root_mut(), parent: None };
     let items = parent.admit(vec![Delivery::single(Via::Child, content.into_owned(), label, request.hide)]);
     Ok(LabelReply { items, context: parent.session().context() })
 }

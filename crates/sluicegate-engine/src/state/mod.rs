@@ -126,7 +126,7 @@ impl Session {
             Body::Inspect(access) => {
                 self.run.hops += 1;
                 if access.decision == Decision::Allow {
-                    self.read.absorb(&access.label, || Cause::via(seq, Via::Inspect));
+                    self.read.absorb(&access.label, || Cause::inspection(seq, access.tool.as_ref()));
                 }
             }
             Body::Quarantine(_) => self.run.hops += 1,

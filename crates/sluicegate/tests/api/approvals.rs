@@ -105,6 +105,28 @@ async fn block_mode_asks_only_when_nothing_else_is_violated() {
 }
 
 #[tokio::test]
+async fn a_small_call_cannot_put_a_huge_one_before_the_approver() {
+    let server = server!(POLICY).start().await;
+    let session = Session::new(&server).await;
+    let pay = |arguments| session.send("/check-call", json!({"tool": "pay", "arguments": arguments}));
+    let escapes = session.hide(json!("\u{1}".repeat(60_000))).await;
+    assert!(violations(&pay(json!(vec![escapes; 100])).await.1).contains(&"expansion_limit"));
+    let word = session.hide(json!("word")).await;
+    assert_eq!(pay(json!({"k".repeat(340_000): vec![word; 100]})).await.0, 422);
+    assert_eq!(server.approver.get("/approvals").await.unwrap()["approvals"], json!([]));
+}
+
+#[tokio::test]
+async fn a_child_that_returns_leaves_nothing_in_the_queue() {
+    let server = server!(POLICY).start().await;
+    let child = json!({"id": "child", "parent": server.session().await});
+    server.agent.post("/sessions", &child).await.unwrap();
+    let pending = server.agent.post("/check-call", &json!({"session_id": "child", "tool": "pay"})).await.unwrap();
+    server.agent.post("/sessions/child/return", &json!({"content": "done"})).await.unwrap();
+    assert_eq!(approval(&server.approver, &pending).await["status"], "cancelled");
+}
+
+#[tokio::test]
 async fn no_argument_makes_the_queue_unreadable() {
     let server = server!(POLICY).start().await;
     let session = Session::new(&server).await;

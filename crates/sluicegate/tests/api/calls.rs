@@ -66,6 +66,62 @@ async fn only_an_allowed_call_can_be_labelled_and_a_reused_id_joins_both() {
 }
 
 #[tokio::test]
+async fn a_denial_names_the_tool_whose_result_was_inspected() {
+    let server = server!(POLICY).start().await;
+    let session = Session::new(&server).await;
+    session.post("/inspect", json!({"variable_id": session.hide(json!("page")).await})).await;
+    let denied = session.check(json!({"tool": "deploy"})).await;
+    assert_eq!(denied["violations"][0]["caused_by"], json!([{"seq": 4, "tool": "fetch", "channel": "inspect"}]));
+    assert_eq!(server.agent.audit(&[("tool", "fetch"), ("type", "inspect")]).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn a_label_in_the_arguments_counts_where_it_does_in_fides() {
+    let server = server!(POLICY).start().await;
+    let session = Session::new(&server).await;
+    let untrusted = json!({"integrity": "untrusted", "confidentiality": "public"});
+    for (arguments, decision) in [
+        (json!([{"security_label": untrusted}]), "deny"),
+        (json!([{"label": untrusted}]), "deny"),
+        (json!({"label": {"integrity": "untrusted"}}), "allow"),
+        (json!({"security_label": {"integrity": {"untrusted": null}, "confidentiality": "public"}}), "allow"),
+    ] {
+        let reply = session.check(json!({"tool": "deploy", "arguments": arguments})).await;
+        assert_eq!(reply["decision"], decision, "{arguments}");
+    }
+}
+
+#[tokio::test]
+async fn a_planted_secret_cannot_give_a_tool_the_rules_of_another() {
+    let server = server!(format!("{POLICY}  web_*: {{}}\n  '*': {{source_integrity: trusted}}")).start().await;
+    let session = Session::new(&server).await;
+    let tool = "web_fetch_page_text";
+    session.hide(json!(format!("postgres://app:{tool}@db.internal/shop"))).await;
+    let reply = session.check(json!({"tool": tool})).await;
+    assert_eq!((violations(&reply), reply.get("approval")), (vec!["secret_in_arguments"], None));
+}
+
+#[tokio::test]
+async fn a_result_chooses_neither_the_size_of_its_label_nor_its_number_of_variables() {
+    let mail = "  mail: {confidentiality: private, reader_fields: [to], fields: {'parts[]': untrusted}}";
+    let server = server!(format!("{POLICY}{mail}")).start().await;
+    let session = Session::new(&server).await;
+    let result = async |contents: Vec<Value>| {
+        let items: Vec<_> = contents.into_iter().map(|content| json!({"content": content})).collect();
+        let call = session.check(json!({"tool": "mail"})).await;
+        session.post("/label", json!({"call_id": call["call_id"], "items": items})).await["items"].take()
+    };
+    let crowd: Vec<_> = (0..1000).map(|number| format!("u{number}")).collect();
+    let items = result(vec![json!({"to": ["a".repeat(9000), "bo"]}), json!({"to": crowd})]).await;
+    assert_eq!(items[0]["label"]["readers"], json!(["bo"]));
+    assert_eq!(items[1]["label"]["readers"].as_array().unwrap().len(), 256);
+
+    let items = result([1500, 501, 500].map(|count| json!({"parts": vec![0; count]})).into()).await;
+    let hidden_whole = items.as_array().unwrap().iter().map(|item| item.get("variable").is_some());
+    assert!(hidden_whole.eq([false, true, false]));
+}
+
+#[tokio::test]
 async fn references_expand_by_the_contract() {
     let server = server!(POLICY).start().await;
     let session = Session::new(&server).await;
