@@ -76,8 +76,8 @@ fn http(keep_alive: bool, header_timeout: Duration) -> http1::Builder {
 
 /// Asks the system for room for `wanted` connections, and returns how many there is room for.
 fn make_room(listener: &TcpListener, wanted: usize) -> usize {
-    // Past the default backlog of 128, a client in a burst waits a second for its handshake.
-    if let Err(error) = socket2::SockRef::from(listener).listen(wanted.try_into().unwrap_or(i32::MAX)) {
+    // Past the default backlog of 128, a client in a burst waits seconds for its handshake. The system caps this.
+    if let Err(error) = socket2::SockRef::from(listener).listen(i32::MAX) {
         tracing::warn!(%error, "cannot lengthen the queue of new connections");
     }
     let descriptors = rlimit::increase_nofile_limit((wanted + SPARE_DESCRIPTORS) as u64);

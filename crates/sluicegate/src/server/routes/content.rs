@@ -24,11 +24,7 @@ pub async fn label(app: App, Agent(caller): Agent, Body(request, size): Body<Lab
 /// Its label joins the context.
 #[utoipa::path(post, path = "/inspect", tag = "content", request_body = InspectRequest,
     responses((status = 200, description = "The decision, and on `allow` the content.", body = InspectReply)))]
-pub async fn inspect(
-    app: App,
-    Agent(caller): Agent,
-    Body(request, size): Body<InspectRequest>,
-) -> Reply<InspectReply> {
+pub async fn inspect(app: App, Agent(caller): Agent, Body(request, size): Body<InspectRequest>) -> Reply<InspectReply> {
     let visit = Visit::new(&caller, &request.session_id).weighing(size);
     app.run(visit, |step| ops::inspect(step, &request)).await.map(Json)
 }
