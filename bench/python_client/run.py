@@ -13,7 +13,6 @@ import statistics
 import subprocess
 import tempfile
 import time
-import warnings
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -133,6 +132,18 @@ def serving(binary: Path, data: str, token: str) -> Iterator[str]:
             service.terminate()
 
 
+def commit_floor(folder: str) -> float:
+    """The median microseconds of one bare write and fsync. A guarded call commits twice."""
+    times = []
+    with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+        for _ in range(200):
+            started = time.perf_counter()
+            os.pwrite(file.fileno(), secrets.token_bytes(4096), 0)
+            os.fsync(file.fileno())
+            times.append((time.perf_counter() - started) * 1e6)
+    return statistics.median(times)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, default=HERE / "../../target/release/sluicegate")
@@ -140,7 +151,6 @@ def main() -> None:
     # /tmp is often in memory, where a commit costs nothing.
     parser.add_argument("--work", default="/var/tmp", help="where to put the service's store")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", message=".*is experimental")
 
     token = secrets.token_hex(16)
     with (
@@ -155,6 +165,7 @@ def main() -> None:
         median, cpu = statistics.median(each.elapsed), statistics.median(each.cpu)
         tail = statistics.quantiles(each.elapsed, n=20)[-1]
         print(f"| {name} | {median:.0f} | {median / baseline:.2f} | {tail:.0f} | {cpu:.0f} |")
+    print(f"\nOne bare fsync in {options.work}: {commit_floor(options.work):.0f} µs")
 
 
 if __name__ == "__main__":
