@@ -137,6 +137,9 @@ impl Label {
     /// The least label that both flow to.
     #[must_use]
     pub fn join(&self, other: &Self) -> Self {
+        if !self.names_people() && !other.names_people() {
+            return Self::new(self.integrity.max(other.integrity), self.confidentiality.max(other.confidentiality));
+        }
         let identifies = |label: &Self| label.confidentiality == Confidentiality::UserIdentity;
         let unknown_owners = |label: &Self| identifies(label) && label.principals.is_empty();
         let principals = if unknown_owners(self) || unknown_owners(other) {

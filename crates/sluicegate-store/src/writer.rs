@@ -15,7 +15,7 @@ use tokio::{
 
 use crate::{
     Error, Result,
-    db::{Connection, Db, Failure, Write, sql},
+    db::{Connection, Db, Failure, TEST_AFTER, Write, sql},
     keys::random,
 };
 
@@ -24,8 +24,6 @@ const BATCH_COMMITS: usize = 256;
 /// A batch stops growing at this size, which bounds how long a small commit waits behind large ones.
 const BATCH_BYTES: usize = 512 << 10;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
-/// A connection unused for this long is tested first, so that a restart of the database costs no commit.
-const TEST_AFTER: Duration = Duration::from_secs(1);
 
 type Observer = Box<dyn Fn(usize) + Send + Sync>;
 

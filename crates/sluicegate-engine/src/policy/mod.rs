@@ -89,6 +89,8 @@ pub fn mcp_server(tool: &str) -> Option<&str> {
 pub(crate) struct Glob {
     entry: usize,
     admits_all: bool,
+    /// What comes before the first wildcard, which rules out most globs at little cost.
+    lead: String,
     server: Option<WildMatch>,
     tool: WildMatch,
 }
@@ -96,10 +98,14 @@ pub(crate) struct Glob {
 impl Glob {
     fn new(entry: usize, pattern: &str) -> Self {
         let (server, tool) = pattern.split_once('/').map_or((None, pattern), |(server, tool)| (Some(server), tool));
-        Self { entry, admits_all: pattern == "*", server: server.map(WildMatch::new), tool: WildMatch::new(tool) }
+        let lead = pattern.split(['*', '?']).next().unwrap_or_default().to_owned();
+        Self { entry, admits_all: pattern == "*", lead, server: server.map(WildMatch::new), tool: WildMatch::new(tool) }
     }
 
     fn covers(&self, name: &str) -> bool {
+        if !name.starts_with(&self.lead) {
+            return false;
+        }
         match (&self.server, name.split_once('/')) {
             (Some(pattern), Some((server, tool))) => pattern.matches(server) && self.tool.matches(tool),
             (None, None) => self.tool.matches(name),

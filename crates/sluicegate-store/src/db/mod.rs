@@ -1,5 +1,6 @@
 //! The two databases behind one interface. Reads are the same SQL on both; only writing a batch differs.
 
+mod checkpoints;
 mod postgres;
 mod schema;
 mod sqlite;
@@ -8,7 +9,7 @@ mod write;
 
 use std::{path::PathBuf, time::Duration};
 
-use sqlx::{Connection as _, PgConnection, PgPool, SqliteConnection, SqlitePool};
+use sqlx::{Connection as _, PgConnection, PgPool, SqlitePool};
 pub(crate) use statement::{Row, Statement, Value, sql};
 use tokio::time::timeout;
 pub(crate) use write::{Failure, Head, Table, Write};
@@ -16,6 +17,8 @@ pub(crate) use write::{Failure, Head, Table, Write};
 use crate::{Error, Result};
 
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
+/// A connection unused for this long is tested first, so that a restart of the database fails no later request.
+pub(crate) const TEST_AFTER: Duration = Duration::from_millis(100);
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Where the store lives. It has no `Debug`, since a URL can hold a password.
@@ -88,7 +91,7 @@ impl Db {
     pub async fn connect(&self) -> Result<Connection> {
         Ok(match self {
             Self::Postgres(pool) => Connection::Postgres(postgres::connect(&pool.connect_options()).await?),
-            Self::Sqlite(pool) => Connection::Sqlite(sqlite::connect(&pool.connect_options()).await?),
+            Self::Sqlite(pool) => Connection::Sqlite(sqlite::Writer::connect(pool).await?),
         })
     }
 
@@ -106,7 +109,7 @@ impl Db {
 
 pub(crate) enum Connection {
     Postgres(PgConnection),
-    Sqlite(SqliteConnection),
+    Sqlite(sqlite::Writer),
 }
 
 impl Connection {
@@ -114,9 +117,7 @@ impl Connection {
     pub async fn write(&mut self, writes: &[&Write]) -> std::result::Result<Vec<usize>, Failure> {
         match self {
             Self::Postgres(connection) => postgres::write(connection, writes).await.map_err(postgres::failure),
-            Self::Sqlite(connection) => {
-                sqlite::write(connection, writes).await.map(|()| Vec::new()).map_err(sqlite::failure)
-            }
+            Self::Sqlite(connection) => connection.write(writes).await.map(|()| Vec::new()).map_err(sqlite::failure),
         }
     }
 

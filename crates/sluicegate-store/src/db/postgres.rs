@@ -9,7 +9,7 @@ use sqlx::{
 };
 use tokio::time::timeout;
 
-use super::{ACQUIRE_TIMEOUT, Failure, READ_TIMEOUT, Statement, Table, Value, Write, schema};
+use super::{ACQUIRE_TIMEOUT, Failure, READ_TIMEOUT, Statement, TEST_AFTER, Table, Value, Write, schema};
 use crate::{Error, Result};
 
 const READERS: u32 = 8;
@@ -39,7 +39,11 @@ pub async fn open(url: &str) -> Result<PgPool> {
     sqlx::raw_sql(AssertSqlSafe(schema::upgrade(schema::POSTGRES, applied)?)).execute(&mut *transaction).await?;
     transaction.commit().await?;
     connection.close().await?;
-    Ok(PgPoolOptions::new().max_connections(READERS).acquire_timeout(ACQUIRE_TIMEOUT).connect_lazy_with(options))
+    let pool = PgPoolOptions::new().max_connections(READERS).acquire_timeout(ACQUIRE_TIMEOUT);
+    let pool = pool.test_before_acquire(false).before_acquire(|connection, usage| {
+        Box::pin(async move { Ok(usage.idle_for < TEST_AFTER || connection.ping().await.is_ok()) })
+    });
+    Ok(pool.connect_lazy_with(options))
 }
 
 pub fn describe(options: &PgConnectOptions) -> String {

@@ -1,17 +1,22 @@
 //! Opening SQLite, and writing a batch to it.
 
-use std::{fs::OpenOptions, path::Path, time::Duration};
+use std::{fs::OpenOptions, path::Path, sync::Arc, time::Duration};
 
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection, SqliteConnection, SqlitePool,
-    sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous},
+    AssertSqlSafe, ConnectOptions, Connection, Sqlite, SqliteConnection, SqlitePool,
+    sqlite::{SqliteArguments, SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous},
 };
 
-use super::{ACQUIRE_TIMEOUT, Failure, Table, Value, Write, schema};
+use super::{ACQUIRE_TIMEOUT, Failure, Table, Value, Write, checkpoints::Checkpoints, schema};
 use crate::{Error, Result};
 
 const READERS: u32 = 4;
+/// Page caches, in SQLite's notation for KiB. Every commit empties a reader's, so it can be small.
+const READER_CACHE: &str = "-256";
+const WRITER_CACHE: &str = "-2000";
 const ROWS_PER_INSERT: usize = 64;
+/// Where `time_ms` is in a row of [`Table::Events`].
+const EVENT_TIME: usize = 2;
 
 const BUSY: i32 = 5;
 const TOO_BIG: i32 = 18;
@@ -28,6 +33,7 @@ pub async fn open(path: &Path) -> Result<SqlitePool> {
         .pragma("fullfsync", "ON")
         .pragma("secure_delete", "ON")
         .pragma("temp_store", "MEMORY")
+        .pragma("cache_size", READER_CACHE)
         .row_buffer_size(1024)
         .disable_statement_logging();
 
@@ -69,67 +75,121 @@ async fn enable_wal(connection: &mut SqliteConnection) -> sqlx::Result<()> {
     }
 }
 
-pub async fn connect(options: &SqliteConnectOptions) -> sqlx::Result<SqliteConnection> {
-    options.clone().pragma("wal_autocheckpoint", "4000").pragma("journal_size_limit", "67108864").connect().await
+/// The writer's connection.
+pub(crate) struct Writer {
+    connection: SqliteConnection,
+    checkpoints: Checkpoints,
 }
 
-pub async fn write(connection: &mut SqliteConnection, writes: &[&Write]) -> sqlx::Result<()> {
-    let tables = Table::ALL.map(|table| (table, table.rows(writes)));
-    let inserts: Vec<_> =
-        tables.iter().flat_map(|(table, rows)| rows.chunks(ROWS_PER_INSERT).map(|rows| (*table, rows))).collect();
+impl Writer {
+    pub async fn connect(pool: &SqlitePool) -> sqlx::Result<Self> {
+        let options = Checkpoints::configure(SqliteConnectOptions::clone(&pool.connect_options()));
+        let connection = options.pragma("cache_size", WRITER_CACHE).connect().await?;
+        Ok(Self { connection, checkpoints: Checkpoints::new(pool.clone()) })
+    }
 
-    // Each statement is a hand-over to SQLite's thread and back, and one alone is its own transaction.
-    if let [(table, rows)] = inserts.as_slice()
-        && writes.iter().all(|write| write.then.is_empty())
-    {
-        return insert(connection, *table, rows).await;
+    pub async fn write(&mut self, writes: &[&Write]) -> sqlx::Result<()> {
+        commit(&mut self.connection, writes).await?;
+        if writes.iter().any(|write| write.scrub) {
+            return self.checkpoints.empty_log(&mut self.connection).await;
+        }
+        self.checkpoints.after_commit(&mut self.connection, writes).await;
+        Ok(())
+    }
+
+    pub async fn close(self) -> sqlx::Result<()> {
+        self.connection.close().await
+    }
+}
+
+async fn commit(connection: &mut SqliteConnection, writes: &[&Write]) -> sqlx::Result<()> {
+    let tables = Table::ALL.map(|table| (table, table.rows(writes)));
+    let chunks = tables.iter().flat_map(|(table, rows)| rows.chunks(ROWS_PER_INSERT).map(|rows| (*table, rows)));
+    let inserts: Vec<_> = chunks.map(|(table, rows)| Insert { table, rows }).collect();
+
+    // Each query is a hand-over to SQLite's thread and back, so the common batches make only one.
+    if writes.iter().all(|write| write.then.is_empty()) {
+        if let [insert] = inserts.as_slice() {
+            return insert.run(connection).await;
+        }
+        // Larger ones have spare rows, and too many combinations to keep prepared.
+        if inserts.iter().all(|insert| insert.rows.len() <= 2) {
+            return run_as_script(connection, &inserts).await;
+        }
     }
 
     let mut transaction = connection.begin_with("BEGIN IMMEDIATE").await?;
-    for (table, rows) in inserts {
-        insert(&mut transaction, table, rows).await?;
+    for insert in inserts {
+        insert.run(&mut transaction).await?;
     }
     for write in writes {
         for statement in &write.then {
             statement.query().execute(&mut *transaction).await?;
         }
     }
-    transaction.commit().await?;
-
-    if writes.iter().any(|write| write.scrub) {
-        // The log still holds the pages as they were.
-        sqlx::raw_sql("PRAGMA wal_checkpoint(TRUNCATE)").execute(connection).await?;
-    }
-    Ok(())
+    transaction.commit().await
 }
 
-/// A statement has room for a power of two of rows, so few are ever prepared. Spare rows stay null, and are skipped.
-async fn insert(connection: &mut SqliteConnection, table: Table, rows: &[(usize, &[Value])]) -> sqlx::Result<()> {
-    let (name, columns) = table.layout();
-    let row = format!("(?{}),", ",?".repeat(columns.matches(',').count()));
-    let values = row.repeat(rows.len().next_power_of_two());
-    let values = format!("FROM (VALUES {}) WHERE column1 IS NOT NULL", values.trim_end_matches(','));
-
-    let mut query = if table == Table::Events {
-        let latest_ms = rows.iter().filter_map(|(_, row)| row.get(2)?.int()).max();
-        sqlx::query(AssertSqlSafe(format!(
-            "INSERT INTO events (latest_ms, {columns})
-             SELECT max(?, coalesce((SELECT latest_ms FROM events ORDER BY position DESC LIMIT 1), 0)), * {values}"
-        )))
-        .bind(latest_ms)
-    } else {
-        sqlx::query(AssertSqlSafe(format!("INSERT INTO {name} ({columns}) SELECT * {values} {}", table.on_conflict())))
-    };
-    for value in rows.iter().flat_map(|(_, row)| *row) {
-        query = value.bind_to(query);
+async fn run_as_script(connection: &mut SqliteConnection, inserts: &[Insert<'_>]) -> sqlx::Result<()> {
+    let statements: String = inserts.iter().map(|insert| insert.sql() + ";").collect();
+    let script = sqlx::query(AssertSqlSafe(format!("BEGIN IMMEDIATE; {statements} COMMIT")));
+    let outcome = inserts.iter().fold(script, |script, insert| insert.bind_to(script)).execute(&mut *connection).await;
+    // Any other failure ends the connection, and its transaction with it.
+    if outcome.as_ref().is_err_and(is_refusal) {
+        sqlx::raw_sql("ROLLBACK").execute(connection).await?;
     }
-    query.execute(connection).await.map(drop)
+    outcome.map(drop)
+}
+
+type Query = sqlx::query::Query<'static, Sqlite, SqliteArguments>;
+
+struct Insert<'a> {
+    table: Table,
+    rows: &'a [(usize, &'a [Value])],
+}
+
+impl Insert<'_> {
+    async fn run(&self, connection: &mut SqliteConnection) -> sqlx::Result<()> {
+        self.bind_to(sqlx::query(AssertSqlSafe(self.sql()))).execute(connection).await.map(drop)
+    }
+
+    /// It has room for a power of two of rows, so few are ever prepared. Spare rows stay null, and are skipped.
+    fn sql(&self) -> String {
+        let (name, columns) = self.table.layout();
+        let row = format!("(?{}),", ",?".repeat(columns.matches(',').count()));
+        let values = row.repeat(self.rows.len().next_power_of_two());
+        let values = format!("FROM (VALUES {}) WHERE column1 IS NOT NULL", values.trim_end_matches(','));
+        if self.table == Table::Events {
+            format!(
+                "INSERT INTO events (latest_ms, {columns})
+                 SELECT max(?, coalesce((SELECT latest_ms FROM events ORDER BY position DESC LIMIT 1), 0)), * {values}"
+            )
+        } else {
+            format!("INSERT INTO {name} ({columns}) SELECT * {values} {}", self.table.on_conflict())
+        }
+    }
+
+    fn bind_to(&self, mut query: Query) -> Query {
+        if self.table == Table::Events {
+            query = query.bind(self.rows.iter().filter_map(|(_, row)| row.get(EVENT_TIME)?.int()).max());
+        }
+        // sqlx copies other text into two allocations, which SQLite's thread must then free.
+        self.rows.iter().flat_map(|(_, row)| *row).fold(query, |query, value| match (value, value.text()) {
+            (Value::Shared(text), _) => query.bind(Arc::clone(text)),
+            (_, Some(text)) => query.bind(Arc::<str>::from(text)),
+            _ => value.bind_to(query),
+        })
+    }
+}
+
+fn is_refusal(error: &sqlx::Error) -> bool {
+    matches!(code(error) & 0xff, CONSTRAINT | TOO_BIG)
 }
 
 pub fn failure(error: sqlx::Error) -> Failure {
     match code(&error) {
         CONSTRAINT_PRIMARY_KEY | CONSTRAINT_TRIGGER | CONSTRAINT_UNIQUE => Failure::Refused(Error::Stale),
-        code if matches!(code & 0xff, CONSTRAINT | TOO_BIG) => Failure::Refused(error.into()),
+        _ if is_refusal(&error) => Failure::Refused(error.into()),
         _ => Failure::Broken(error.into()),
     }
 }

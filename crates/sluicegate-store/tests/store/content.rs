@@ -1,4 +1,4 @@
-use sluicegate_store::{Append, Error};
+use sluicegate_store::{Append, Error, Location};
 
 use crate::fixture::*;
 
@@ -70,4 +70,19 @@ async fn a_ciphertext_that_is_moved_does_not_decrypt(fixture: Fixture) {
     session(&store, "other").await;
     fixture.tamper("UPDATE sessions SET wrapped_key = (SELECT wrapped_key FROM sessions WHERE id = 's')").await;
     assert!(matches!(store.load("other").await, Err(Error::Damaged(_))));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn sqlites_log_is_reused_under_steady_writes() {
+    let fixture = Fixture::sqlite();
+    let Location::Sqlite(path) = &fixture.location else { unreachable!() };
+    let store = fixture.open().await;
+    let mut log = session(&store, "s").await;
+    for n in 0..160_u8 {
+        let variables = vec![variable(&n.to_string(), vec![n; 1 << 20])];
+        store.commit(vec![Append { variables, ..step(&mut log) }]).await.unwrap();
+    }
+    assert!(path.with_extension("db-wal").metadata().unwrap().len() < 120 << 20);
+    store.close().await;
+    assert!(fixture.open().await.variables(&log, &["70"], usize::MAX).await.unwrap()[0].content == [70; 1 << 20]);
 }

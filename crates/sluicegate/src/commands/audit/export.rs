@@ -10,6 +10,7 @@ use clap::builder::NonEmptyStringValueParser;
 use serde_json::Value;
 use sluicegate_client::{Client, Error, segment, terminal_safe, terminal_safe_json};
 
+use super::report::parse_since;
 use crate::commands::connect::Connection;
 use crate::commands::progress::Progress;
 
@@ -38,8 +39,8 @@ pub struct Args {
     /// Only events of this tool
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// Only events from this time on, such as 2027-01-31T09:00:00Z
-    #[arg(long, value_name = "TIME")]
+    /// Only events since then: 2027-01-31T09:00:00Z, 2027-01-31 (UTC), or a time ago such as 24h or 7d
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| parse_since(text).map(|time| time.to_string()))]
     since: Option<String>,
     /// Changes nothing: the output is always JSON Lines
     #[arg(long)]

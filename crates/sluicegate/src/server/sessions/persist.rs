@@ -16,11 +16,15 @@ use crate::server::problem::Problem;
 const SNAPSHOT_EVERY: u64 = 128;
 /// Nor does it replay more bytes than this, or than the snapshot itself has.
 const SNAPSHOT_EVERY_BYTES: usize = 256 << 10;
+/// A load that replays more events than this is followed by a snapshot: a session that has been loaded once is likely
+/// to be loaded again, as when replicas take turns at it.
+const LONG_REPLAY: usize = 12;
 
 pub(super) struct Hot {
     pub live: Live,
     pub log: Log,
-    snapshot_seq: u64,
+    /// The seq at which the next snapshot is due.
+    snapshot_due: u64,
     snapshot_bytes: usize,
     bytes_since_snapshot: usize,
 }
@@ -36,13 +40,14 @@ impl Hot {
     pub fn new(store: &Store, id: &SessionId, owner: &Caller, parent: Option<&SessionId>) -> Box<Self> {
         let log = store.new_log(id.as_str(), owner.name.as_str(), parent.map(SessionId::as_str));
         let live = Live::new(Session::new(id.clone()), log.digest_key());
-        Box::new(Self { live, log, snapshot_seq: 0, snapshot_bytes: 0, bytes_since_snapshot: 0 })
+        Box::new(Self { live, log, snapshot_due: SNAPSHOT_EVERY, snapshot_bytes: 0, bytes_since_snapshot: 0 })
     }
 
     pub async fn load(store: &Store, id: &SessionId) -> Result<Option<Box<Self>>, Problem> {
         let Some(Loaded { log, snapshot, events }) = store.load(id.as_str()).await? else { return Ok(None) };
         let mut session = Session::new(id.clone());
         let bytes_since_snapshot = events.iter().map(|event| event.json.len()).sum();
+        let interval = if events.len() > LONG_REPLAY { 0 } else { SNAPSHOT_EVERY };
         if log.ending().is_some() {
             session.seq = log.seq();
         } else {
@@ -55,7 +60,13 @@ impl Hot {
         }
         let (snapshot_seq, snapshot_bytes) = snapshot.map_or((0, 0), |snapshot| (snapshot.seq, snapshot.state.len()));
         let live = Live::new(session, log.digest_key());
-        Ok(Some(Box::new(Self { live, log, snapshot_seq, snapshot_bytes, bytes_since_snapshot })))
+        Ok(Some(Box::new(Self {
+            live,
+            log,
+            snapshot_due: snapshot_seq + interval,
+            snapshot_bytes,
+            bytes_since_snapshot,
+        })))
     }
 
     pub fn parent(&self) -> Option<SessionId> {
@@ -84,11 +95,12 @@ impl Hot {
         append.ending = ending;
         let length = |event: &NewEvent| event.private.as_ref().map_or(event.public.len(), Vec::len);
         self.bytes_since_snapshot += append.events.iter().map(length).sum::<usize>();
-        let is_due = session.seq >= self.snapshot_seq + SNAPSHOT_EVERY
+        let is_due = session.seq >= self.snapshot_due
             || self.bytes_since_snapshot > SNAPSHOT_EVERY_BYTES.max(self.snapshot_bytes);
         if ending.is_none() && (needs_snapshot || is_due) {
             let snapshot = append.snapshot.insert(serde_json::to_vec(session)?);
-            (self.snapshot_seq, self.snapshot_bytes, self.bytes_since_snapshot) = (session.seq, snapshot.len(), 0);
+            self.snapshot_due = session.seq + SNAPSHOT_EVERY;
+            (self.snapshot_bytes, self.bytes_since_snapshot) = (snapshot.len(), 0);
         }
         for (id, variable) in variables {
             let (meta, content) = (serde_json::to_vec(&variable.meta)?, serde_json::to_vec(&variable.content)?);

@@ -117,7 +117,7 @@ fn show_progress(text: &str) {
     }
 }
 
-fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
+pub(super) fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
     let date = || format!("{text}T00:00:00Z").parse().ok();
     let ago = || {
         let duration = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;

@@ -1,0 +1,91 @@
+//! Copies SQLite's write-ahead log into the database beside the writer, which would otherwise stop to do it.
+//!
+//! SQLite starts the log again only when a write finds all of it copied. So another connection copies the bulk, and
+//! the writer then copies the little that it has added meanwhile.
+
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    fs::File,
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+};
+
+use sqlx::{SqliteConnection, SqlitePool, sqlite::SqliteConnectOptions};
+use tokio::task::JoinHandle;
+
+use super::Write;
+
+const PAGE_BYTES: usize = 4096;
+/// A long log lets one copy of a busy page stand for many writes of it.
+const LOG_PAGES: usize = 12_000;
+const COPY: &str = "PRAGMA wal_checkpoint(PASSIVE)";
+
+pub struct Checkpoints {
+    pool: SqlitePool,
+    /// An estimate of the log's length.
+    pages: usize,
+    copying: Option<JoinHandle<()>>,
+}
+
+impl Checkpoints {
+    pub fn new(pool: SqlitePool) -> Self {
+        Self { pool, pages: 0, copying: None }
+    }
+
+    /// SQLite's own checkpoints remain, for writes that are larger than they look, such as deletions.
+    pub fn configure(options: SqliteConnectOptions) -> SqliteConnectOptions {
+        let most = 2 * LOG_PAGES;
+        options
+            .pragma("wal_autocheckpoint", most.to_string())
+            .pragma("journal_size_limit", (most * PAGE_BYTES).to_string())
+    }
+
+    /// A copy that fails loses nothing: the log stays, and the next one takes it up.
+    pub async fn after_commit(&mut self, writer: &mut SqliteConnection, writes: &[&Write]) {
+        let pages = |write: &&Write| write.rows.len() + write.then.len() + write.bytes / PAGE_BYTES;
+        self.pages += 3 + writes.iter().map(pages).sum::<usize>();
+        if self.copying.take_if(|copying| copying.is_finished()).is_some() {
+            let _ = sqlx::raw_sql(COPY).execute(writer).await;
+            self.pages = 0;
+        } else if self.copying.is_none() && self.pages > LOG_PAGES {
+            let pool = self.pool.clone();
+            self.copying = Some(tokio::spawn(async move {
+                // The second copies what was written during the first.
+                for _ in 0..2 {
+                    let _ = sqlx::raw_sql(COPY).execute(&pool).await;
+                    let path = pool.connect_options().get_filename().to_owned();
+                    let _ = tokio::task::spawn_blocking(|| flush(path)).await;
+                }
+            }));
+        }
+    }
+
+    /// Removes the log, which still holds pages as they were before an erasure.
+    pub async fn empty_log(&mut self, writer: &mut SqliteConnection) -> sqlx::Result<()> {
+        // One checkpoint does not wait for another.
+        if let Some(copying) = self.copying.take() {
+            let _ = copying.await;
+        }
+        let blocked: Vec<bool> = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_all(writer).await?;
+        if blocked.contains(&true) {
+            tracing::warn!(
+                "a long read kept SQLite's log in use, so an erased key stays in it until it is overwritten"
+            );
+        }
+        self.pages = 0;
+        Ok(())
+    }
+}
+
+/// SQLite syncs the database only at the end of a whole log, so the writer would otherwise wait for all that was copied.
+fn flush(path: PathBuf) -> std::io::Result<()> {
+    // Never closed: closing any descriptor of a file drops every lock that SQLite holds on it in this process.
+    static FILES: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
+    match FILES.lock().unwrap_or_else(PoisonError::into_inner).entry(path) {
+        Entry::Occupied(open) => open.get().sync_data(),
+        Entry::Vacant(unopened) => {
+            let file = File::options().write(true).open(unopened.key())?;
+            unopened.insert(file).sync_data()
+        }
+    }
+}
