@@ -30,9 +30,9 @@ def main() -> None:
         "sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; by default all but the last"
     )
     parser.add_argument(
-        "--seconds", type=int, default=5, help="the length of a round of throughput"
+        "--seconds", type=int, default=3, help="the length of a round of throughput"
     )
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument(
         "--programs", type=Path, help="a target/release to use, in place of a build"
     )

@@ -9,6 +9,8 @@ from .load import Figures, Json, interleave
 from .servers import DATABASES, Rig, Server
 from .workload import POLICY, TOOLS, Call
 
+QUIET = "--log-level=error"
+
 Request = Callable[[Call], tuple[str, Json]]
 
 
@@ -22,12 +24,13 @@ def throughput(rig: Rig) -> dict[str, Figures]:
             contenders[f"/check-call, {kind}"] = server, Call.check
         simulator = start(rig.sluicegate(rig.database("SQLite", "simulate"), POLICY))
         contenders["/simulate"] = simulator, Call.simulation
-        contenders["OPA"] = start(rig.opa(TOOLS)), Call.opa
-        contenders["OPA, GOGC=800"] = start(rig.opa(TOOLS, GOGC="800")), Call.opa
-        contenders["OPA, decision logs"] = (
-            start(rig.opa(TOOLS, "--set=decision_logs.console=true")),
-            Call.opa,
-        )
+        for name, opa in {
+            "OPA": rig.opa(TOOLS),
+            "OPA, no request log": rig.opa(TOOLS, QUIET),
+            "OPA, no request log, GOGC=800": rig.opa(TOOLS, QUIET, GOGC="800"),
+            "OPA, decision log only": rig.opa(TOOLS, QUIET, "--set=decision_logs.console=true"),
+        }.items():
+            contenders[name] = start(opa), Call.opa
 
         _compare_decisions(contenders)
         calls = workload.calls()
@@ -73,5 +76,7 @@ def one_connection(rig: Rig) -> dict[str, Figures]:
             workload.create_sessions(server.client())
             servers[f"bare commit, {kind}"] = start(rig.bare(rig.database(kind, "bare")))
         runs = {name: partial(server.load, checks, 1, 1) for name, server in servers.items()}
-        runs["OPA"] = partial(start(rig.opa(TOOLS)).load, [call.opa() for call in calls], 1, 1)
+        runs["OPA, no request log"] = partial(
+            start(rig.opa(TOOLS, QUIET)).load, [call.opa() for call in calls], 1, 1
+        )
         return interleave(runs, rig.rounds * 2)

@@ -34,7 +34,7 @@ def endpoints(rig: Rig) -> dict[str, Figures]:
         with rig.sluicegate(rig.database(kind, "endpoints"), _POLICY) as server:
             for cases in (_calls, _reads, _labels):
                 for name, action in cases(server):
-                    results.setdefault(name, {})[f"{kind}_ms"] = median_ms(action, rig.seconds / 20)
+                    results.setdefault(name, {})[f"{kind}_ms"] = median_ms(action, rig.seconds / 6)
     return results
 
 

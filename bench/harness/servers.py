@@ -136,10 +136,9 @@ class Rig:
         return Server([self.programs / "examples/bare", database, port], port)
 
     def opa(self, tools: Json, *flags: str, **env: str) -> Server:
-        """OPA's default of one log line per request is turned off, which is in its favour."""
         port, data = free_port(), self.folder / "opa-data.json"
         data.write_text(json.dumps({"tools": tools}))
-        command = ["opa", "run", "--server", "--skip-version-check", "--log-level=error", *flags]
+        command = ["opa", "run", "--server", "--skip-version-check", *flags]
         return Server(
             [*command, f"--addr=127.0.0.1:{port}", BENCH / "policy.rego", data], port, env
         )
