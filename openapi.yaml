@@ -2435,10 +2435,12 @@ components:
         tenant_id:
           type: string
           example: acme
+          maxLength: 256
           minLength: 1
         user_id:
           type: string
           example: u-1
+          maxLength: 256
           minLength: 1
       additionalProperties: false
     Problem:

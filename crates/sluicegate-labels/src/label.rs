@@ -1,10 +1,14 @@
 use std::fmt;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{PartialLabel, Principal, Principals, Reader, Readers};
+
+/// More owners than this count as unknown, which is stricter, so that a context cannot grow without end.
+const MAX_OWNERS: usize = 1024;
 
 /// Who wrote the content.
 #[derive(
@@ -48,29 +52,30 @@ pub struct Label {
     integrity: Integrity,
     confidentiality: Confidentiality,
     /// The owners of `user_identity` data. Absent when they are unknown.
-    #[serde(default, skip_serializing_if = "Principals::is_empty")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Vec<Principal>)]
-    principals: Principals,
+    principals: Option<Arc<Principals>>,
     /// Who may receive data that is not public. Absent when nobody may.
-    #[serde(default, skip_serializing_if = "Readers::is_empty")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Vec<String>)]
-    readers: Readers,
+    readers: Option<Arc<Readers>>,
 }
 
+// Labels are copied into every call, variable and event, so their sets are shared. An empty one is always `None`.
 impl Label {
     /// Trusted and public: the label that every other is above.
     pub const BOTTOM: Self = Self::new(Integrity::Trusted, Confidentiality::Public);
 
     /// A label with unknown owners and no readers, the strictest at its levels.
     pub const fn new(integrity: Integrity, confidentiality: Confidentiality) -> Self {
-        Self { integrity, confidentiality, principals: Principals::new(), readers: Readers::NOBODY }
+        Self { integrity, confidentiality, principals: None, readers: None }
     }
 
     /// Names the owners, where the level has any.
     #[must_use]
     pub fn owned_by(mut self, principals: &Principals) -> Self {
         if self.confidentiality == Confidentiality::UserIdentity {
-            self.principals.clone_from(principals);
+            self.principals = (1..=MAX_OWNERS).contains(&principals.len()).then(|| Arc::new(principals.clone()));
         }
         self
     }
@@ -79,7 +84,7 @@ impl Label {
     #[must_use]
     pub fn read_by(mut self, readers: Readers) -> Self {
         if !self.is_public() {
-            self.readers = readers;
+            self.readers = (!readers.is_empty()).then(|| Arc::new(readers));
         }
         self
     }
@@ -105,11 +110,13 @@ impl Label {
     }
 
     pub fn principals(&self) -> &Principals {
-        &self.principals
+        static UNKNOWN: Principals = Principals::new();
+        self.principals.as_deref().unwrap_or(&UNKNOWN)
     }
 
     pub fn readers(&self) -> &Readers {
-        &self.readers
+        static NOBODY: Readers = Readers::NOBODY;
+        self.readers.as_deref().unwrap_or(&NOBODY)
     }
 
     pub fn is_trusted(&self) -> bool {
@@ -121,43 +128,38 @@ impl Label {
     }
 
     pub fn names_people(&self) -> bool {
-        !self.principals.is_empty() || !self.readers.is_empty()
+        self.principals.is_some() || self.readers.is_some()
     }
 
     pub fn is_readable_by(&self, reader: &Reader) -> bool {
-        self.is_public() || self.readers.includes(reader)
+        self.is_public() || self.readers().includes(reader)
     }
 
     /// Whether every owner is among `principals`. Unknown owners never are.
     pub fn is_owned_within(&self, principals: &Principals) -> bool {
         self.confidentiality != Confidentiality::UserIdentity
-            || (!self.principals.is_empty() && self.principals.is_subset(principals))
+            || self.principals.as_ref().is_some_and(|owners| owners.is_subset(principals))
     }
 
     /// The least label that both flow to.
     #[must_use]
     pub fn join(&self, other: &Self) -> Self {
-        if !self.names_people() && !other.names_people() {
-            return Self::new(self.integrity.max(other.integrity), self.confidentiality.max(other.confidentiality));
+        let integrity = self.integrity.max(other.integrity);
+        if other.is_no_more_secret_than(self) {
+            return self.clone().with_integrity(integrity);
         }
-        let identifies = |label: &Self| label.confidentiality == Confidentiality::UserIdentity;
-        let unknown_owners = |label: &Self| identifies(label) && label.principals.is_empty();
-        let principals = if unknown_owners(self) || unknown_owners(other) {
-            Principals::new()
-        } else {
-            self.principals.union(&other.principals).cloned().collect()
-        };
-        let readers = match (self.is_public(), other.is_public()) {
-            (true, _) => other.readers.clone(),
-            (_, true) => self.readers.clone(),
-            _ => self.readers.intersection(&other.readers),
-        };
-        Self {
-            integrity: self.integrity.max(other.integrity),
-            confidentiality: self.confidentiality.max(other.confidentiality),
-            principals,
-            readers,
+        if self.is_no_more_secret_than(other) {
+            return other.clone().with_integrity(integrity);
         }
+        // Neither is public, or it would be below the other.
+        let joined = Self::new(integrity, self.confidentiality.max(other.confidentiality))
+            .read_by(self.readers().intersection(other.readers()));
+        let has_unknown_owners =
+            |label: &Self| label.confidentiality == Confidentiality::UserIdentity && label.principals.is_none();
+        if has_unknown_owners(self) || has_unknown_owners(other) {
+            return joined;
+        }
+        joined.owned_by(&(self.principals() | other.principals()))
     }
 
     /// Whether this label is no higher than `other`.
@@ -167,8 +169,8 @@ impl Label {
 
     pub fn is_no_more_secret_than(&self, other: &Self) -> bool {
         self.confidentiality <= other.confidentiality
-            && (other.principals.is_empty() || self.is_owned_within(&other.principals))
-            && (self.is_public() || self.readers.includes_all(&other.readers))
+            && other.principals.as_ref().is_none_or(|owners| self.is_owned_within(owners))
+            && (self.is_public() || self.readers().includes_all(other.readers()))
     }
 }
 

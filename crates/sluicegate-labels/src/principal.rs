@@ -9,11 +9,11 @@ use utoipa::ToSchema;
 #[serde(deny_unknown_fields, remote = "Self")]
 #[schemars(!remote)]
 pub struct Principal {
-    #[serde(deserialize_with = "non_blank")]
-    #[schema(min_length = 1, example = "acme")]
+    #[serde(deserialize_with = "name")]
+    #[schema(min_length = 1, max_length = 256, example = "acme")]
     pub tenant_id: String,
-    #[serde(deserialize_with = "non_blank")]
-    #[schema(min_length = 1, example = "u-1")]
+    #[serde(deserialize_with = "name")]
+    #[schema(min_length = 1, max_length = 256, example = "u-1")]
     pub user_id: String,
 }
 
@@ -27,7 +27,8 @@ impl Serialize for Principal {
 
 pub type Principals = BTreeSet<Principal>;
 
-fn non_blank<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+fn name<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
     let text = String::deserialize(deserializer)?;
-    if text.trim().is_empty() { Err(de::Error::custom("must not be empty")) } else { Ok(text) }
+    let is_valid = !text.trim().is_empty() && text.chars().count() <= 256;
+    if is_valid { Ok(text) } else { Err(de::Error::custom("must not be empty, or over 256 characters")) }
 }

@@ -80,3 +80,12 @@ fn contradictory_labels_are_refused() {
         assert!(serde_json::from_str::<Label>(text).is_err(), "{text}");
     }
 }
+
+#[test]
+fn too_many_owners_become_unknown() {
+    let base = Label::new(Integrity::Trusted, Confidentiality::UserIdentity);
+    let owned = |user: usize| base.clone().owned_by(&owners(&[&user.to_string()]));
+    let full = (1..1024).fold(owned(0), |all, user| all.join(&owned(user)));
+    assert_eq!(full.principals().len(), 1024);
+    assert_eq!(full.join(&owned(1024)), base);
+}
