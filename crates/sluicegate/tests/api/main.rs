@@ -9,6 +9,7 @@ mod hidden;
 mod races;
 mod serve;
 mod sessions;
+mod stored;
 
 use reqwest::Method;
 use serde_json::{Value, json};
