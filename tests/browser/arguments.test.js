@@ -105,7 +105,8 @@ test("very long arguments say that there is more, and cannot be approved until i
     await more.click();
   }
   assert.ok((await page.locator(".string").textContent()) === body);
-  assert.ok(await approve.isEnabled());
+  // The buttons arm again after each "Show more", so that one click too many approves nothing.
+  await page.locator("button:enabled", { hasText: "Approve" }).waitFor();
 });
 
 test("on a phone nothing is pushed out of sight, and the decision follows the last argument", async (t) => {
