@@ -13,6 +13,7 @@ import socket
 import ssl
 import time
 import weakref
+from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
@@ -112,7 +113,7 @@ def _is_open(idle: _Connection) -> bool:
         return not selector.select(0)
 
 
-class Transport:
+class Transport(ABC):
     """Requests to one service. Redirects are not followed, and no proxy is used."""
 
     def __init__(self, url: str | None, token: str | None, timeout: float) -> None:
@@ -158,8 +159,8 @@ class Transport:
             ) from error
         return reply.document()
 
-    async def _exchange(self, request: bytes, reply: _Reply, timeout: float) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def _exchange(self, request: bytes, reply: _Reply, timeout: float) -> None: ...
 
 
 class BlockingTransport(Transport):
