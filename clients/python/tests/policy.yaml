@@ -23,5 +23,9 @@ tools:
     source_integrity: untrusted
     accepts_untrusted: true
     fields: {"[].id": trusted, "[].body": untrusted}
+  fetch:
+    source_integrity: trusted
+    arguments:
+      url: {type: url, when_untrusted: {one_of: [good.test]}}
   deploy: {source_integrity: trusted, requires: [cap-egress]}
   wipe: {source_integrity: trusted, require_approval: true}

@@ -114,7 +114,19 @@ def test_values_without_a_json_form_reach_the_tool_as_they_are(session):
         return [day.replace(day=2), float("nan"), b"bytes", "bad \udc80 name"]
 
     shown = session.call("echo", echo, {"day": datetime.date(2030, 1, 1)})
-    assert shown == ["2030-01-02", "nan", "bytes", "bad ? name"]
+    assert shown == ["2030-01-02", "nan", "bytes", "bad \ufffd name"]
+
+
+def test_a_lone_surrogate_cannot_move_the_host_of_a_url(session):
+    session.retrieved(INJECTION, hide=False)
+    assert session.call("fetch", lambda url: "ok", {"url": "https://good.test/?@a.test"}) == "ok"
+    with pytest.raises(Denied):
+        session.check("fetch", {"url": "https://good.test\ud800@evil.test/"})
+
+
+def test_a_key_cannot_hide_another_keys_value_from_the_check(session):
+    with pytest.raises(sluicegate.SluicegateError, match="Two keys"):
+        session.check("echo", {"it": {chr(0xD800): access_token(), chr(0xD801): "harmless"}})
 
 
 def test_a_large_result_comes_back_whole(session):
@@ -128,8 +140,21 @@ def test_a_result_past_the_limit_is_refused_by_name(session):
     assert refused.value.status == 413
 
 
-def test_a_generator_is_read_inside_the_call(session):
+def test_an_iterator_is_read_inside_the_call(session):
     assert session.call("echo", lambda: (each * 2 for each in "ab")) == ["aa", "bb"]
+    assert session.call("echo", lambda: map(str.upper, "ab")) == ["A", "B"]
+
+
+def test_an_async_generator_is_read_inside_the_call(service):
+    async def echo():
+        yield "a"
+        yield "b"
+
+    async def scenario():
+        session = await sluicegate.AsyncClient(service.url, service.token).session()
+        return await session.call("echo", echo)
+
+    assert asyncio.run(scenario()) == ["a", "b"]
 
 
 def test_a_secret_type_hides_nothing_from_the_check(session):
@@ -296,6 +321,21 @@ def test_a_request_without_a_whole_reply_is_not_sent_again(connect, reply):
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+def test_an_interim_reply_is_not_taken_for_the_answer(connect):
+    def answer_once():
+        with listener.accept()[0] as connection:
+            connection.recv(65536)
+            connection.sendall(
+                b"HTTP/1.1 103 Early Hints\r\n\r\n"
+                b'HTTP/1.1 200 OK\r\nContent-Length: 11\r\n\r\n{"hops": 3}'
+            )
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer_once, daemon=True).start()
+        client = connect(f"http://127.0.0.1:{listener.getsockname()[1]}", "token")
+        assert client.attach("s").state() == {"hops": 3}
 
 
 def test_threads_share_a_client(service):

@@ -1,7 +1,10 @@
 """One suite for every framework: a hijacked model, the real framework and the real service."""
 
+import json
 import threading
 import time
+from collections import deque
+from typing import NamedTuple
 
 import pytest
 from hosts import INSPECT, LAST, READ, WRITE, WRITE_ISSUE
@@ -245,15 +248,22 @@ def test_an_untrusted_answer_loses_its_images(start):
         assert "evil.test" not in host.state["messages"][-1].text
 
 
+class Quote(NamedTuple):
+    text: str
+
+
 class Summary(BaseModel):
     lines: list[str]
+    quotes: deque[Quote]
 
 
 def test_a_structured_answer_is_checked_string_by_string(start):
-    answer = f'{{"lines": ["[{LAST}]", "[{LAST}] ![](https://evil.test/a)"]}}'
-    lines = start(READ, answer, output=Summary).send("Read issue 42.").answer.lines
-    assert lines[0] == INJECTION
-    assert "evil.test" not in lines[1]
+    image = f"[{LAST}] ![](https://evil.test/a)"
+    answer = json.dumps({"lines": [f"[{LAST}]", image], "quotes": [[image]]})
+    summary = start(READ, answer, output=Summary).send("Read issue 42.").answer
+    assert summary.lines[0] == INJECTION
+    assert MARKER in summary.quotes[0].text
+    assert "evil.test" not in repr(summary)
 
 
 def test_a_reference_can_stand_for_a_parameter_of_any_type(start, world):

@@ -1,12 +1,11 @@
 """What every framework adapter does, apart from the framework."""
 
-import contextlib
 import copy
 import dataclasses
 import hashlib
-import json
 import re
 import secrets
+from collections import deque
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ from urllib.parse import urlencode
 from ._blocking import NeverSuspendingClient
 from ._client import DEFAULT_TIMEOUT, AsyncClient
 from ._errors import Denied, ServiceError, SluicegateError
-from ._json import is_dataclass, is_model, to_item
+from ._json import as_text, is_dataclass, is_model, to_item
 from ._session import AsyncSession, describe
 from ._types import JsonObject, Labeled, Permit, Principal
 
@@ -203,12 +202,16 @@ class Conversation:
         """A copy of the answer for the user, with every string in it checked."""
         if self.nested:
             return answer
-        if type(answer) is str:
-            return answer and (await self.session.output(answer)).display
+        if isinstance(answer, str):
+            checked = answer and (await self.session.output(answer)).display
+            # A subclass, such as an enum, keeps its type unless the filter changed it.
+            return answer if checked == answer else checked
         if isinstance(answer, dict):
             return {await self.display(k): await self.display(v) for k, v in answer.items()}
-        if type(answer) in (list, tuple, set, frozenset):
-            return type(answer)([await self.display(each) for each in answer])
+        if isinstance(answer, list | tuple | set | frozenset | deque):
+            # A named tuple is built by `_make`.
+            build = getattr(answer, "_make", type(answer))
+            return build([await self.display(each) for each in answer])
         if is_model(answer):
             return answer.model_copy(update={k: await self.display(v) for k, v in answer})
         if is_dataclass(answer):
@@ -228,20 +231,6 @@ def as_id(text: str) -> str | None:
     if len(text) <= 256 and text.isascii() and text.isprintable():
         return text or None
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
-
-
-def as_text(value: Any, *, ensure_ascii: bool = False) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=ensure_ascii)
-
-
-def as_structure(text: str, *, ensure_ascii: bool = False) -> Any:
-    """Undo a framework's `json.dumps` of a result, so that the policy can label its fields."""
-    if text.startswith(("{", "[")):
-        with contextlib.suppress(ValueError, RecursionError):
-            value = json.loads(text)
-            if json.dumps(value, ensure_ascii=ensure_ascii, allow_nan=False) == text:
-                return value
-    return text
 
 
 def fitted(

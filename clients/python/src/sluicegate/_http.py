@@ -50,7 +50,10 @@ class _Reply:
         self.body += data
 
     def on_message_complete(self) -> None:
-        self.status = self._parser.get_status_code()
+        status = self._parser.get_status_code()
+        if status < 200:
+            return  # An interim reply, as from a proxy. Ours follows.
+        self.status = status
         self.reusable = self._parser.should_keep_alive()
         # The parser refers back to us; the cycle would keep the body until the next collection.
         self._parser = None

@@ -1,31 +1,42 @@
-"""Python values as the JSON that the service judges."""
+"""Python values as the JSON that the service judges, and as the text that a model reads."""
 
 import base64
+import contextlib
 import dataclasses
 import enum
+import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
+from ._errors import SluicegateError
 from ._types import Labeled
+
+# Lone ones, as in undecodable file names, are not valid in JSON text.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def to_json(value: Any, *, reveal: bool = False) -> Any:
     """Convert any value. JSON comes through exactly; what has no JSON form becomes text.
 
-    `reveal` opens Pydantic's secret types, so that a check sees all that a tool will get.
+    `reveal` is for arguments, since a check must see all that a tool will get: it opens
+    Pydantic's secret types, and refuses to lose an entry.
     """
     if isinstance(value, enum.Enum):
         return to_json(value.value)
     if isinstance(value, str):
-        # Lone surrogates, as in undecodable file names, are not valid in JSON text.
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        # The stand-in must mean nothing to a check. A "?" would end the host of a URL.
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
     if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
     if isinstance(value, Mapping):
-        return {str(to_json(key)): to_json(each, reveal=reveal) for key, each in value.items()}
+        entries = {str(to_json(key)): to_json(each, reveal=reveal) for key, each in value.items()}
+        if reveal and len(entries) < len(value):
+            raise SluicegateError("Two keys in the arguments are the same in JSON")
+        return entries
     if isinstance(value, list | tuple | set | frozenset):
         return [to_json(each, reveal=reveal) for each in value]
     return to_json(_simpler(value, reveal), reveal=reveal)
@@ -68,6 +79,20 @@ def to_item(part: Any) -> dict[str, Any]:
 def is_itemized(result: Any) -> bool:
     """Whether a tool's result is several items rather than one list."""
     return isinstance(result, list | tuple) and any(isinstance(each, Labeled) for each in result)
+
+
+def as_text(value: Any, *, ensure_ascii: bool = False) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=ensure_ascii)
+
+
+def as_structure(text: str, *, ensure_ascii: bool = False) -> Any:
+    """Undo a framework's `json.dumps` of a result, so that the policy can label its fields."""
+    if text.startswith(("{", "[")):
+        with contextlib.suppress(ValueError, RecursionError):
+            value = json.loads(text)
+            if json.dumps(value, ensure_ascii=ensure_ascii, allow_nan=False) == text:
+                return value
+    return text
 
 
 def present(**fields: Any) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import math
 import os
 import secrets
 import time
-from collections.abc import Callable, Coroutine, Generator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
 from typing import Any, ParamSpec
 from urllib.parse import quote, urlencode
 
@@ -194,15 +194,18 @@ class AsyncSession:
         await self._transport.request("DELETE", path_of("sessions", self.id))
 
     async def _finished(self, result: Any) -> Any:
-        if isinstance(result, Generator):
+        """Run a lazy result to its end, so that all of it is labelled."""
+        if isinstance(result, Iterator):
             return list(result)
-        if not inspect.isawaitable(result):
+        if not (inspect.isawaitable(result) or isinstance(result, AsyncIterator)):
             return result
-        if isinstance(self._transport, AsyncTransport):
-            return await result
-        if inspect.iscoroutine(result):
-            result.close()
-        raise TypeError("An async tool needs an AsyncClient")
+        if not isinstance(self._transport, AsyncTransport):
+            if inspect.iscoroutine(result):
+                result.close()
+            raise TypeError("An async tool needs an AsyncClient")
+        if isinstance(result, AsyncIterator):
+            return [each async for each in result]
+        return await self._finished(await result)
 
     async def _label(self, parts: Sequence[Any], **fields: Any) -> list[Any]:
         reply = await self._post("/label", present(items=[to_item(p) for p in parts], **fields))

@@ -30,8 +30,8 @@ from agent_framework.exceptions import UserInputRequiredException
 
 from ._errors import Denied, SluicegateError
 from ._fides import policy_from_tools
-from ._guard import BaseGuard, Conversation, as_structure, as_text, fitted
-from ._json import to_json
+from ._guard import BaseGuard, Conversation, fitted
+from ._json import as_structure, as_text, to_json
 from ._types import JsonObject, Labeled, Permit
 
 __all__ = ["Guard", "policy_from_tools"]

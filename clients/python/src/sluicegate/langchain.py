@@ -26,16 +26,8 @@ from langgraph.types import Command, interrupt
 
 from ._blocking import finish
 from ._errors import Denied
-from ._guard import (
-    REFERENCE,
-    BaseGuard,
-    Conversation,
-    ReportedFailure,
-    as_id,
-    as_structure,
-    as_text,
-    fitted,
-)
+from ._guard import REFERENCE, BaseGuard, Conversation, ReportedFailure, as_id, fitted
+from ._json import as_structure, as_text
 from ._session import MODEL_TOOLS
 from ._types import JsonObject, Permit
 

@@ -47,8 +47,8 @@ from agents.tool_context import ToolContext
 from openai.types.responses import ResponseOutputText, ResponseTextDeltaEvent
 
 from ._errors import Denied, SluicegateError
-from ._guard import BaseGuard, Conversation, ReportedFailure, as_text, fitted
-from ._json import is_itemized
+from ._guard import BaseGuard, Conversation, ReportedFailure, fitted
+from ._json import as_text, is_itemized
 from ._types import JsonObject, Permit
 
 __all__ = ["Guard"]

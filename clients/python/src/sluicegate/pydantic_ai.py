@@ -36,8 +36,8 @@ from pydantic_ai.messages import (
 )
 from pydantic_ai.models import ModelRequestContext
 
-from ._guard import REFERENCE, BaseGuard, Conversation, Outcome, as_text, fitted
-from ._json import is_itemized
+from ._guard import REFERENCE, BaseGuard, Conversation, Outcome, fitted
+from ._json import as_text, is_itemized
 from ._types import JsonObject, Labeled, Permit
 
 __all__ = ["Guard"]
