@@ -101,6 +101,17 @@ internal static class ClientTests
         Assert.Equal("cancelled", (await Assert.Throws<DeniedException>(cancelled)).Approval?.Status);
     }
 
+    public static async Task AnInfiniteTimeSpanMeansNoLimit(Service service)
+    {
+        using var client = new SluicegateClient(service.Url, service.Token) { Timeout = Timeout.InfiniteTimeSpan };
+        var session = await client.CreateSessionAsync();
+        var id = (await Assert.Throws<DeniedException>(session.CallAsync("wipe", Never))).Approval!.Id;
+        var endless = client.GetApprovalAsync(id, Timeout.InfiniteTimeSpan);
+        Assert.That((await client.GetApprovalAsync(id, TimeSpan.FromSeconds(1))).IsPending);
+        await service.Approver.ApproveAsync(id);
+        Assert.Equal("approved", (await endless).Status);
+    }
+
     public static async Task CancellationEndsAWait(Service service)
     {
         var session = await service.Agent.CreateSessionAsync();

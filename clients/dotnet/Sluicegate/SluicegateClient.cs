@@ -87,6 +87,7 @@ public sealed class SluicegateClient : IDisposable
     public async Task<Approval> GetApprovalAsync(
         string id, TimeSpan wait = default, CancellationToken cancellationToken = default)
     {
+        wait = Comparable(wait);
         var clock = Stopwatch.StartNew();
         while (true)
         {
@@ -116,6 +117,10 @@ public sealed class SluicegateClient : IDisposable
     /// <inheritdoc/>
     public void Dispose() => _http.Dispose();
 
+    // InfiniteTimeSpan is -1 ms, which would read as a wait that is already over.
+    internal static TimeSpan Comparable(TimeSpan wait) =>
+        wait == System.Threading.Timeout.InfiniteTimeSpan ? TimeSpan.MaxValue : wait;
+
     internal async Task<JsonObject> SendAsync(
         HttpMethod method, string path, JsonObject? body, CancellationToken cancellationToken, int extraSeconds = 0)
     {
@@ -123,7 +128,11 @@ public sealed class SluicegateClient : IDisposable
         // HttpClient resends only requests that have no content, and every decision has some.
         request.Content = body is null ? null : new StringContent(body.ToJsonString(), Encoding.UTF8, "application/json");
         using var deadline = CancellationTokenSource.CreateLinkedTokenSource(cancellationToken);
-        deadline.CancelAfter(Timeout + TimeSpan.FromSeconds(extraSeconds));
+        if (Timeout != System.Threading.Timeout.InfiniteTimeSpan)
+        {
+            deadline.CancelAfter(Timeout + TimeSpan.FromSeconds(extraSeconds));
+        }
+
         try
         {
             using var response = await _http.SendAsync(request, deadline.Token).ConfigureAwait(false);

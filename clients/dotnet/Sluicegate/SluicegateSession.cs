@@ -61,7 +61,7 @@ public sealed class SluicegateSession
             ["batch"] = options.Batch,
             ["worker"] = Worker,
         };
-        var wait = options.Wait == Timeout.InfiniteTimeSpan ? TimeSpan.MaxValue : options.Wait;
+        var wait = SluicegateClient.Comparable(options.Wait);
         var clock = Stopwatch.StartNew();
         while (true)
         {
