@@ -119,9 +119,11 @@ async def measure(url: str, token: str, rounds: int) -> dict[str, Samples]:
 @contextmanager
 def serving(binary: Path, data: str, token: str) -> Iterator[str]:
     policy = HERE / "policy.yaml"
+    # An inherited SLUICEGATE_DATABASE_URL would send the benchmark to someone's real store.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("SLUICEGATE_")}
     with subprocess.Popen(
         [binary, "serve", "--policy", policy, "--data-dir", data, "--listen", "127.0.0.1:0"],
-        env=os.environ | {"SLUICEGATE_AGENT_TOKEN": token},
+        env=env | {"SLUICEGATE_AGENT_TOKEN": token},
         stdout=subprocess.PIPE,
         text=True,
     ) as service:
