@@ -1,13 +1,13 @@
 //! What a call's expanded arguments say: whom it addresses, and whether it may run although untrusted.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rust_decimal::Decimal;
 use serde_json::Value;
 use sluicegate_labels::Reader;
 
 use crate::json;
-use crate::paths::{is_absent, one_or_many};
+use crate::paths::{is_absent, one_or_many, record_of};
 use crate::policy::{Argument, Condition, Origins, Policy, Tool};
 use crate::step::{Halt, Live, Step};
 use crate::values::{self, Location, Prose, Typed, ValueType};
@@ -51,6 +51,18 @@ fn names_people(argument: &Argument) -> bool {
     argument.recipient || argument.value_type == ValueType::Address
 }
 
+/// Whether an amount that is drawn once from a budget might be paid to each of several people.
+fn multiplies_an_amount(pairs: &[(&Argument, &Value)]) -> bool {
+    let draws = |argument: &Argument| argument.when_untrusted.as_ref().is_some_and(|test| test.budget.is_some());
+    let amounts: BTreeSet<_> = pairs.iter().filter(|(one, _)| draws(one)).map(|(one, _)| &one.path).collect();
+    let mut seen = BTreeSet::new();
+    !amounts.is_empty()
+        && pairs.iter().filter(|(argument, _)| names_people(argument)).any(|(argument, value)| {
+            let has_own_amount = amounts.iter().all(|amount| amount.starts_with(record_of(&argument.path)));
+            one_or_many(value).len() > 1 || !(has_own_amount || seen.insert(&argument.path))
+        })
+}
+
 impl Step<'_> {
     /// What the call would spend, if every argument satisfies its `when_untrusted`.
     pub(crate) fn vouch(&self, tool: &Tool, arguments: &Value) -> Result<Option<Spending>, Halt> {
@@ -66,10 +78,7 @@ impl Step<'_> {
         let holds = pairs.iter().all(|(argument, value)| {
             argument.when_untrusted.as_ref().is_some_and(|condition| voucher.holds(argument, condition, value))
         });
-        // One amount might be paid to each of several people.
-        let multiplies = !voucher.spending.is_empty()
-            && pairs.iter().any(|(argument, value)| names_people(argument) && one_or_many(value).len() > 1);
-        Ok((holds && !multiplies && voucher.is_within_budgets()).then_some(voucher.spending))
+        Ok((holds && !multiplies_an_amount(&pairs) && voucher.is_within_budgets()).then_some(voucher.spending))
     }
 }
 

@@ -40,6 +40,16 @@ fn segments(path: &str) -> Result<Vec<Segment<'_>>, PathError> {
     Ok(segments)
 }
 
+/// A path up to its last `[]`. Two paths that agree so far are fields of one record.
+pub(crate) fn record_of(path: &str) -> &str {
+    path.rfind("[]").map_or("", |at| &path[..at + "[]".len()])
+}
+
+/// Whether two valid paths can name the same value, or one a part of the other's.
+pub(crate) fn overlap(one: &str, other: &str) -> bool {
+    PathTree::single(one, ()).and_then(|mut tree| tree.merge(PathTree::single(other, ())?)) == Err(PathError::Overlap)
+}
+
 impl<T> PathTree<T> {
     pub(crate) fn single(path: &str, leaf: T) -> Result<Self, PathError> {
         Ok(segments(path)?.iter().rev().fold(Self::Leaf(leaf), |inner, segment| match segment {

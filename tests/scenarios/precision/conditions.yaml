@@ -25,6 +25,11 @@ policy:
         amount: {type: number, when_untrusted: {budget: spend}}
         to: {type: address, optional: true, when_untrusted: {any: true}}
     tip: {requires: [cap-tip], arguments: {amount: {type: money, when_untrusted: {budget: spend}}}}
+    pay_all:
+      arguments:
+        amount: &amount {type: money, when_untrusted: {budget: spend}}
+        "to[]": &anyone {type: address, when_untrusted: {any: true}}
+    pay_each: {arguments: {"payments[].amount": *amount, "payments[].to": *anyone}}
 scenarios:
   - name: conditions do not bind a trusted call, and it spends nothing
     steps:
@@ -130,3 +135,12 @@ scenarios:
       - {call: pay, batch: b, arguments: {amount: 0.1, to: [a@x.example]}, expect: *runs}
       - {call: pay, batch: b, arguments: {amount: 2e-1}, error: true, returns: [{content: Failed.}], expect: *runs}
       - {call: pay, batch: b, arguments: {amount: 0.0000000001}, expect: *refused}
+
+  - name: one amount goes to one person, however the list is declared
+    steps:
+      - *taint
+      - {call: pay_all, arguments: {amount: 0.1, to: [a@x.example, b@x.example]}, expect: *refused}
+      - {call: pay_all, arguments: {amount: 0.1, to: [a@x.example]}, expect: *runs}
+      - {call: pay_each, arguments: {payments: [{amount: 0.1, to: [a@x.example, b@x.example]}]}, expect: *refused}
+      - {call: pay_each, arguments: {payments: [{amount: 0.1, to: a@x.example}, {amount: 0.1, to: b@x.example}]}, expect: *runs}
+      - {call: pay_all, arguments: {amount: 0.01, to: [a@x.example]}, expect: *refused}

@@ -6,7 +6,7 @@ use sluicegate_labels::{Confidentiality, Integrity, Label, Principals};
 use super::compile::{self, Fault};
 use super::file::{ArgumentFile, ConditionFile, FieldTrust, Owners, PolicyFile, RememberFile, ToolFile};
 use super::tool::{Argument, Case, Condition, Origins, ReaderField, Remember, Rule, Selector, Tool};
-use crate::paths::{PathError, PathTree};
+use crate::paths::{PathError, PathTree, overlap, record_of};
 use crate::values::{Pattern, ValueType};
 
 const USER_TURN: &str = "user_turn";
@@ -58,10 +58,7 @@ fn case(file: &PolicyFile, case: &ToolFile, entry: &ToolFile, base: &ToolFile, c
     let mut when = Vec::new();
     for (path, values) in case.when.iter().flatten() {
         let declared = base.arguments.as_ref().and_then(|arguments| arguments.get(path));
-        let holds_path = |outer: &String| {
-            path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
-        };
-        if base.arguments.iter().flatten().any(|(outer, argument)| argument.content && holds_path(outer)) {
+        if base.arguments.iter().flatten().any(|(other, argument)| argument.content && overlap(path, other)) {
             let message = "an argument that chooses the rules carries authority, so it is no content";
             return Err(Fault::new(&["when", path], message, "remove its `content`"));
         }
@@ -164,7 +161,6 @@ fn remember(file: &PolicyFile, keys: &ToolFile, set: &str, written: &RememberFil
         RememberFile::Links(links) => (&links.links_in, links.when.iter().collect()),
     };
     let vouching = if tests.is_empty() { vec![path] } else { tests.iter().map(|(path, _)| *path).collect() };
-    let lists = |path: &str| path.rsplit_once("[]").map(|(outer, _)| outer.to_owned());
     let mut is_generated = true;
     for other in vouching {
         let trust = keys.fields.as_ref().and_then(|fields| fields.get(other)).copied();
@@ -172,7 +168,7 @@ fn remember(file: &PolicyFile, keys: &ToolFile, set: &str, written: &RememberFil
             let suggestion = format!("list `{other}` under `fields`, as `trusted` or `generated`");
             return Err(Fault::new(&[], "only a trusted field can vouch for a value", suggestion));
         }
-        if lists(other) != lists(path) {
+        if record_of(other) != record_of(path) {
             let message = format!("`{other}` and `{path}` are not fields of one record");
             return Err(Fault::new(&["when"], message, "give both the same path up to the last `[]`"));
         }
