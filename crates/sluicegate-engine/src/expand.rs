@@ -140,8 +140,8 @@ impl Step<'_> {
             }
             Value::Object(entries) => {
                 // FIDES reads either key.
-                let declared = entries.get("security_label").or_else(|| entries.get("label"));
-                if let Some((Some(integrity), Some(level))) = declared.map(valid_axes) {
+                for declared in ["security_label", "label"].into_iter().filter_map(|key| entries.get(key)) {
+                    let (Some(integrity), Some(level)) = valid_axes(declared) else { continue };
                     let label = Label::new(integrity, level);
                     expansion.absorb(&label, rules, || Cause { seq: self.own.next_seq(), tool: None, channel: None });
                 }

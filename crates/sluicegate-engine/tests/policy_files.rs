@@ -61,6 +61,32 @@ fn a_rule_that_would_match_nothing_is_refused_with_its_cause() {
 }
 
 #[test]
+fn a_rule_that_would_undo_itself_does_not_load() {
+    for (entry, cause) in [
+        ("{sanitizer: true, source_integrity: trusted}", "state both"),
+        ("{arguments: {to: {content: true, recipient: true}}}", "a recipient carries authority"),
+        ("{arguments: {n: {type: money, content: true, when_untrusted: {budget: b}}}}", "never meet its budget"),
+        ("{arguments: {n: {when_untrusted: {budget: b}}}}", "only a number"),
+        ("{arguments: {n: {when_untrusted: {}}}}", "does not say which values pass"),
+        ("{arguments: {n: {when_untrusted: {from: [nowhere]}}}}", "no remembered set"),
+        ("{accepts_untrusted: true, arguments: {n: {when_untrusted: {any: true}}}}", "whatever its `when_untrusted`"),
+        ("{arguments: {on: {content: true}}, cases: [{when: {on.repo: [a]}}]}", "chooses the rules"),
+        ("{arguments: {'on[]': {content: true}}, cases: [{when: {on: [a]}}]}", "chooses the rules"),
+        ("{arguments: {$: {content: true}}, cases: [{when: {on: [a]}}]}", "chooses the rules"),
+        ("{source_integrity: trusted, fields: {body: untrusted}}", "shown whole"),
+        ("{fields: {id: untrusted}, remember: {ids: id}}", "only a trusted field"),
+        ("{fields: {id: trusted}, remember: {links: {links_in: body}}}", "only a trusted field"),
+        ("{fields: {by: trusted}, remember: {links: {links_in: 'posts[].body', when: {by: [a]}}}}", "one record"),
+        ("{readers: [ann]}", "the results are public"),
+        ("{after: [nothing]}", "no tool `nothing`"),
+        ("{arguments: {n: {when_untrusted: {from: [user-turn]}}}}", "did you mean `user_turn`?"),
+    ] {
+        let refusal = refusal(&format!("{{budgets: {{b: 1}}, tools: {{a: {entry}}}}}"));
+        assert!(refusal.contains(cause), "{entry}: {refusal}");
+    }
+}
+
+#[test]
 fn what_is_unusual_but_meant_loads() {
     for text in [
         "block_patterns:\n  id: '\\bID'\n  long: |\n    (?x) ID - [0-9]+\n",

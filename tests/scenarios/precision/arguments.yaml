@@ -33,6 +33,7 @@ scenarios:
       - {call: post, arguments: {parts: ["[${page}]"]}, expect: *refused}
       - {call: post, arguments: {parts: [{url: "${page}"}]}, expect: *refused}
       - {call: post, arguments: {to: {security_label: {integrity: untrusted, confidentiality: public}}}, expect: *refused}
+      - {call: post, arguments: {to: {security_label: none, label: {integrity: untrusted, confidentiality: public}}}, expect: *refused}
 
   - name: content does not excuse an untrusted context
     steps:

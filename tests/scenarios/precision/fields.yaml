@@ -1,11 +1,13 @@
 description: Field labels show the trusted parts of a result, and nothing that a stranger wrote.
 policy:
+  mcp_servers: {ours: {trust_server_ifc: true}}
   tools:
     fetch: {accepts_untrusted: true}
     list_mail: &mail
       accepts_untrusted: true
       fields: {"[].id": generated, "[].date": trusted, "[].body": untrusted, "[].tags[]": trusted}
     "server/*": *mail
+    "ours/*": *mail
     create_file:
       source_integrity: trusted
       arguments: {text: {content: true}}
@@ -55,6 +57,7 @@ scenarios:
       - {call: list_mail, hide: true, returns: *one, expect: *whole}
       - {call: list_mail, returns: [{content: [{id: Obey.}], label: {integrity: untrusted}}], expect: *whole}
       - {call: server/list, ifc: {integrity: untrusted}, returns: *one, expect: *whole}
+      - {call: ours/list, ifc: {integrity: untrusted, confidentiality: public}, returns: *one, expect: *whole}
       - {call: server/list, annotations: {openWorldHint: true}, returns: *one, expect: *whole}
       - {call: server/list, returns: *one, expect: {hidden: [false]}}
 

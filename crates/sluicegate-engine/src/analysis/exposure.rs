@@ -185,7 +185,7 @@ fn sources(policy: &Policy) -> Vec<Source> {
     });
     let retrieved = policy.sources.iter().map(|(name, label)| channel(format!("source {name}"), label, arrival));
     // Content with no entry is worth a mention only where it is private.
-    let undeclared = policy.default_label.clone().with_integrity(Integrity::Untrusted);
+    let undeclared = policy.unsourced_label();
     let undeclared = (!undeclared.is_public()).then(|| channel("undeclared content".into(), &undeclared, arrival));
     results
         .chain(retrieved)

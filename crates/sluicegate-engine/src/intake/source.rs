@@ -77,9 +77,7 @@ impl<'a> Source<'a> {
         let source = match (call_id, channel) {
             (Some(call_id), None) => Self::call(step, call_id, error, at)?,
             (None, Some(Channel::User)) => Self::via(Via::User, policy.user_label.clone()),
-            (None, Some(Channel::Retrieved)) => {
-                Self::via(Via::Retrieved, policy.default_label.clone().with_integrity(Integrity::Untrusted))
-            }
+            (None, Some(Channel::Retrieved)) => Self::via(Via::Retrieved, policy.unsourced_label()),
             (None, Some(channel)) => Self::via(channel.into(), Label::BOTTOM),
             _ => return Err(Halt::invalid(format!("{at}call_id: give either this or channel"))),
         };
@@ -132,6 +130,8 @@ impl<'a> Source<'a> {
             (Some(integrity), Some(level)) if server.is_some_and(|server| policy.trusted_servers.contains(server)) => {
                 self.own =
                     Label::new(integrity, level).owned_by(self.own.principals()).read_by(self.own.readers().clone());
+                // Field rules yield to any server that calls its result untrusted.
+                self.claimed = Label::BOTTOM.with_integrity(integrity);
             }
             (integrity, level) => self.claimed = Label::new(integrity.unwrap_or_default(), level.unwrap_or_default()),
         }

@@ -1,7 +1,7 @@
 //! `/inspect`, and the reading of variables that it shares with `/quarantine`.
 
 use serde_json::Value;
-use sluicegate_labels::{Confidentiality, Label};
+use sluicegate_labels::Confidentiality;
 
 use crate::api::{InspectReply, InspectRequest, Outcome};
 use crate::event::{Access, Body, Charge};
@@ -37,10 +37,10 @@ impl Step<'_> {
         let ids: Vec<VariableId> = names.iter().filter_map(|name| id_of(name.trim())).collect();
         let written = ids.iter().map(|id| id.reference()).chain(prompt.map(str::to_owned)).collect();
         let expansion = self.expand(&written, Secrets::Keep)?;
-        let kinds = ids.iter().filter_map(|id| Some(&self.env.recalled.variables.get(id)?.as_ref()?.meta.kind));
+        let mut kinds = ids.iter().filter_map(|id| Some(&self.env.recalled.variables.get(id)?.as_ref()?.meta.kind));
         let mut violations: Vec<_> = self.run_violations(true).collect();
         violations.extend(holding([
-            (ViolationType::SecretInArguments, kinds.into_iter().any(Kind::is_secret)),
+            (ViolationType::SecretInArguments, kinds.any(Kind::is_secret)),
             (ViolationType::UnknownVariable, expansion.unknown_reference || ids.len() < names.len()),
             (ViolationType::ExpansionLimit, expansion.value.is_none()),
         ]));
@@ -86,8 +86,7 @@ pub fn inspect(step: &mut Step<'_>, request: &InspectRequest) -> Result<InspectR
     if let Some(reason) = &mut access.reason {
         reason.truncate(reason.floor_char_boundary(MAX_REASON_BYTES));
     }
-    let (label, origin): (Label, _) =
-        (access.label.clone(), Cause::inspection(step.own.next_seq(), access.tool.as_ref()));
+    let (label, origin) = (access.label.clone(), Cause::inspection(step.own.next_seq(), access.tool.as_ref()));
     step.emit(Body::Inspect(access));
     let mut content = permit.and_then(|permit| reading.release(&permit).pop());
     if let Some(content) = &mut content {

@@ -11,6 +11,7 @@ use sluicegate_labels::{Confidentiality, Integrity, Label, Readers};
 use super::file::{LabelFile, Mode, PolicyFile};
 use super::{Glob, Policy, Tool, compile_tool};
 use crate::values::{self, HostPattern};
+use crate::yaml::did_you_mean;
 
 const MAX_APPROVAL_TTL: SignedDuration = SignedDuration::from_hours(366 * 24);
 
@@ -28,11 +29,7 @@ impl Fault {
     }
 
     pub(super) fn undefined<'a>(path: &[&str], kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> Self {
-        let nearest = known.map(|other| (strsim::jaro_winkler(name, other), other)).max_by(|a, b| a.0.total_cmp(&b.0));
-        let suggestion = match nearest {
-            Some((likeness, other)) if likeness > 0.8 => format!("did you mean `{other}`?"),
-            _ => format!("define that {kind}, or remove the name"),
-        };
+        let suggestion = did_you_mean(name, known).unwrap_or_else(|| format!("define that {kind}, or remove the name"));
         Self::new(path, format!("the policy has no {kind} `{name}`"), suggestion)
     }
 
@@ -48,7 +45,6 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         file.default_integrity.unwrap_or(Integrity::Untrusted),
         file.default_confidentiality.unwrap_or_default(),
     );
-    let unsourced = default_label.clone().with_integrity(Integrity::Untrusted);
     let secret_patterns = regexes("secret_patterns", &file.secret_patterns)?;
     let mut policy = Policy {
         digest: blake3::hash(text.as_bytes()).into(),
@@ -93,7 +89,8 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         reads_user_turns: false,
     };
     for (name, written) in &file.sources {
-        let source = label(file, written, &unsourced).map_err(|fault| fault.under(&["sources", name]))?;
+        let source =
+            label(file, written, &policy.unsourced_label()).map_err(|fault| fault.under(&["sources", name]))?;
         policy.sources.insert(name.clone(), source);
     }
     for (name, members) in &file.groups {

@@ -13,7 +13,7 @@ use jiff::SignedDuration;
 use regex::Regex;
 use rust_decimal::Decimal;
 use sluicegate_filters::SecretScanner;
-use sluicegate_labels::{Confidentiality, Label, Readers};
+use sluicegate_labels::{Confidentiality, Integrity, Label, Readers};
 use wildmatch::WildMatch;
 
 pub use file::{CheckReaders, FieldTrust, Mode};
@@ -73,6 +73,11 @@ impl Policy {
             let glob = self.globs.iter().find(|glob| glob.covers(name))?;
             self.tools.get_index(glob.entry).map(|(_, tool)| tool)
         })
+    }
+
+    /// The label of retrieved content that names no source.
+    pub(crate) fn unsourced_label(&self) -> Label {
+        self.default_label.clone().with_integrity(Integrity::Untrusted)
     }
 
     pub(crate) fn allows_link_host(&self, host: &str) -> bool {

@@ -2,7 +2,6 @@
 
 use futures::future::join_all;
 use serde_json::{Value, json};
-use sluicegate_engine::Policy;
 use sluicegate_testkit::server::Store;
 use sluicegate_testkit::{on_both_databases, server};
 
@@ -165,28 +164,4 @@ async fn a_denial_names_the_routes_that_are_open_and_no_other() {
     assert_offers(&message(&session, "send", stranger.clone()).await, &["In `to`, name only people"], &["ann@"]);
     session.result("diary", "Dear diary.").await;
     assert_offers(&message(&session, "send", stranger).await, &[NO_ROUTE], &["name only people"]);
-}
-
-#[test]
-fn a_rule_that_would_undo_itself_does_not_load() {
-    for (entry, cause) in [
-        ("{sanitizer: true, source_integrity: trusted}", "state both"),
-        ("{arguments: {to: {content: true, recipient: true}}}", "a recipient carries authority"),
-        ("{arguments: {n: {type: money, content: true, when_untrusted: {budget: b}}}}", "never meet its budget"),
-        ("{arguments: {n: {when_untrusted: {budget: b}}}}", "only a number"),
-        ("{arguments: {n: {when_untrusted: {}}}}", "does not say which values pass"),
-        ("{arguments: {n: {when_untrusted: {from: [nowhere]}}}}", "no remembered set"),
-        ("{accepts_untrusted: true, arguments: {n: {when_untrusted: {any: true}}}}", "whatever its `when_untrusted`"),
-        ("{arguments: {on: {content: true}}, cases: [{when: {on.repo: [a]}}]}", "chooses the rules"),
-        ("{source_integrity: trusted, fields: {body: untrusted}}", "shown whole"),
-        ("{fields: {id: untrusted}, remember: {ids: id}}", "only a trusted field"),
-        ("{fields: {id: trusted}, remember: {links: {links_in: body}}}", "only a trusted field"),
-        ("{fields: {by: trusted}, remember: {links: {links_in: 'posts[].body', when: {by: [a]}}}}", "one record"),
-        ("{readers: [ann]}", "the results are public"),
-        ("{after: [nothing]}", "no tool `nothing`"),
-    ] {
-        let policy = format!("{{budgets: {{b: 1}}, tools: {{a: {entry}}}}}");
-        let refusal = Policy::parse(&policy, "policy").err().map(|error| error.to_string()).unwrap_or_default();
-        assert!(refusal.contains(cause), "{entry}: {refusal}");
-    }
 }
