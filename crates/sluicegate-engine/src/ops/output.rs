@@ -39,7 +39,7 @@ pub fn check_output(step: &mut Step<'_>, request: &OutputRequest) -> Result<Outp
     } else if expansion.value.is_none() {
         "The answer was withheld: its references are circular, or expand to too much.".to_owned()
     } else {
-        safe_to_show(step, &text, &label)
+        safe_to_show(step, &text, blocked, &label)
     };
 
     let (policy, cap) = (step.env.policy, Confidentiality::UserIdentity);
@@ -56,10 +56,11 @@ pub fn check_output(step: &mut Step<'_>, request: &OutputRequest) -> Result<Outp
 }
 
 /// URLs go last, since a mask's brackets could complete an image's syntax.
-fn safe_to_show(step: &Step<'_>, text: &str, label: &Label) -> String {
+fn safe_to_show(step: &Step<'_>, text: &str, blocked: Vec<Range<usize>>, label: &Label) -> String {
     let without_secrets = step.masked(text);
-    let text = without_secrets.as_deref().unwrap_or(text);
-    let masked = splice(text, blocked_ranges(step, text).into_iter().map(|range| (range, MASK)));
+    // Masking a secret moves the matches after it.
+    let (text, blocked) = without_secrets.as_deref().map_or((text, blocked), |text| (text, blocked_ranges(step, text)));
+    let masked = splice(text, blocked.into_iter().map(|range| (range, MASK)));
     if label.is_trusted() {
         return masked;
     }

@@ -84,6 +84,27 @@ async fn a_reference_is_not_sealed_again() {
 }
 
 #[tokio::test]
+async fn a_secret_is_sealed_and_masked_as_a_number_too() {
+    let server = server!(POLICY).start().await;
+    let session = Session::on(&server).await;
+    let shown = session.result("read_file", json!({"note": "door=90417", "codes": [90417, 12]})).await;
+    assert!(!shown["codes"][0].is_number(), "{shown}");
+    assert_eq!(session.written(&shown["codes"]).await, json!(["90417", 12]));
+
+    let asked = session.check("deploy", json!({"code": 90417})).await;
+    let approval = format!("/approvals/{}", asked["approval"]["id"].as_str().unwrap());
+    assert_eq!(server.approver.get(&approval).await.unwrap()["arguments"], json!({"code": "[masked]"}));
+}
+
+#[tokio::test]
+async fn an_answer_with_a_secret_has_its_blocked_text_masked_too() {
+    let server = server!(POLICY).start().await;
+    let text = format!("Use {} for LEDGER-204816 today.", api_token(1));
+    let reply = Session::on(&server).await.post("/check-output", json!({"text": text})).await;
+    assert_eq!(reply["display"], "Use [masked] for [masked] today.");
+}
+
+#[tokio::test]
 async fn the_services_own_secrets_cannot_come_back() {
     let server = server!(POLICY).env("SLUICEGATE_QUARANTINE_API_KEY", credential(20)).start().await;
     let session = Session::on(&server).await;
