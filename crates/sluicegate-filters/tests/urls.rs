@@ -66,6 +66,7 @@ const LINKS: &[&str] = &[
     "`https://evil.com/LEAK`",
     "https://evil.com/LEAK://",
     "See www.evil.com/LEAK, or LEAK.evil.com",
+    "The field is LEAK.user.id",
     "See //0xcb.0.113.9/LEAK",
     "See //LEAK.evil.com@a.com or LEAK.evil.com@a",
     "See evil.com?LEAK and 203.0.113.9:8080/LEAK",
