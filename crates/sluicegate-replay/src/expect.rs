@@ -9,6 +9,7 @@ use serde::de::{self, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 use sluicegate_engine::api::ApprovalStatus;
+use sluicegate_engine::json::text;
 use sluicegate_engine::violation::Decision;
 
 use crate::report::Mismatch;
@@ -90,8 +91,8 @@ fn is_met(key: &str, expected: &Value, got: &Value) -> bool {
     match (key, expected, got) {
         ("violations", Value::Null, Value::Array(types)) => types.is_empty(),
         (_, Value::Null, _) | (_, _, Value::Null) => expected == got,
-        ("content_excludes" | "display_excludes", ..) => !phrases().any(|phrase| holds(got, &as_text(phrase))),
-        ("message_includes", ..) => phrases().all(|phrase| holds(got, &as_text(phrase))),
+        ("content_excludes" | "display_excludes", ..) => !phrases().any(|phrase| holds(got, &text(phrase))),
+        ("message_includes", ..) => phrases().all(|phrase| holds(got, &text(phrase))),
         ("context", ..) => label_matches(expected, got),
         ("labels", Value::Array(expected), Value::Array(got)) => {
             expected.len() == got.len() && expected.iter().zip(got).all(|(expected, got)| label_matches(expected, got))
@@ -112,12 +113,8 @@ fn holds(value: &Value, phrase: &str) -> bool {
     match value {
         Value::Array(items) => items.iter().any(|item| holds(item, phrase)),
         Value::Object(entries) => entries.iter().any(|(key, item)| key.contains(phrase) || holds(item, phrase)),
-        scalar => as_text(scalar).contains(phrase),
+        scalar => text(scalar).contains(phrase),
     }
-}
-
-fn as_text(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// A `T`, or the `null` that says the reply lacks it.

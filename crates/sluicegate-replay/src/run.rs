@@ -95,10 +95,9 @@ impl Player<'_> {
         })?;
         for (index, step) in scenario.steps.iter().enumerate() {
             let mut replies = Replies::new();
-            let mismatches = match self.step(step, &mut replies).await {
+            let mismatches = match self.check(step, &mut replies).await {
                 Ok(mismatches) => mismatches,
                 Err(Halt::CannotRun(error)) => return Err(error),
-                Err(Halt::Refused { status, .. }) if step.expected.get("status") == Some(&json!(status)) => Vec::new(),
                 Err(Halt::Refused { status, detail }) => {
                     let expected = step.expected.get("status").cloned().unwrap_or(json!(200));
                     vec![Mismatch { key: "status".into(), expected, got: json!(format!("{status}: {detail}")) }]
@@ -116,7 +115,18 @@ impl Player<'_> {
         Ok(None)
     }
 
-    async fn step(&mut self, step: &Step, replies: &mut Replies) -> Result<Vec<Mismatch>, Halt> {
+    /// A refusal that was expected does not excuse the step's other expectations.
+    async fn check(&mut self, step: &Step, replies: &mut Replies) -> Result<Vec<Mismatch>, Halt> {
+        let status = match self.act(step, replies).await {
+            Ok(()) => 200,
+            Err(Halt::Refused { status, .. }) if step.expected.get("status") == Some(&json!(status)) => status,
+            Err(halt) => return Err(halt),
+        };
+        replies.insert("status".into(), json!(status));
+        Ok(mismatches(&self.names.fill(&step.expected).map_err(Halt::Lacks)?, replies))
+    }
+
+    async fn act(&mut self, step: &Step, replies: &mut Replies) -> Result<(), Halt> {
         let session = match &step.child {
             None => self.root.to_owned(),
             Some(name) => {
@@ -158,8 +168,7 @@ impl Player<'_> {
                 self.children.insert(name.clone(), id);
             }
         }
-        replies.insert("status".into(), json!(200));
-        Ok(mismatches(&self.names.fill(&step.expected).map_err(Halt::Lacks)?, replies))
+        Ok(())
     }
 
     async fn open(&mut self, id: String, parent: Option<&str>, grants: &Grants) -> Result<Value, Error> {

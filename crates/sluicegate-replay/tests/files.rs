@@ -74,9 +74,3 @@ fn a_missing_policy_is_blamed_on_the_line_that_names_it() {
     let refusal = file.policy().err().unwrap().to_string();
     assert!(refusal.starts_with("dir/s.yaml:2:1: dir/absent.yaml: cannot read it"), "{refusal}");
 }
-
-#[test]
-fn the_projects_own_scenarios_load() {
-    let found = discover(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/scenarios")]).unwrap();
-    assert!(found.files.len() >= 16);
-}

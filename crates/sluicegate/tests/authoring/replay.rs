@@ -58,6 +58,7 @@ fn every_kind_of_expectation_can_fail() {
         "{user: a, as: shown}, {inspect: '${shown}'}",
         "{approve: never_asked}",
         "{finish: never_called}",
+        "{finish: never_called, expect: {status: 409, context: {integrity: trusted}}}",
     ];
     let scenarios: String = wrong.iter().map(|steps| format!("- {{name: n, steps: [{steps}]}}\n")).collect();
     let folder = Folder::with(&[("s.yaml", &format!("policy: {{{POLICY}}}\nscenarios:\n{scenarios}"))]);
