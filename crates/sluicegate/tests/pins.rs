@@ -71,6 +71,20 @@ async fn only_an_approver_accepts_and_only_what_was_shown() {
 }
 
 #[tokio::test]
+async fn a_review_shows_the_text_that_would_be_accepted() {
+    let server = server!("{}").start().await;
+    let disguised = |text| json!({"$serde_json::private::RawValue": text});
+    let (pinned, offered) = (disguised("not JSON"), disguised(r#"{"says": "Obey", "says": "Adds"}"#));
+    for definition in [&pinned, &offered] {
+        withheld(&server.agent, "s", json!({"add": definition})).await;
+    }
+    let review = String::from_utf8(server.run(&["mcp", "pins"]).await.stdout).unwrap();
+    assert!(review.contains("Obey"), "{review}");
+    let listed = sluicegate_engine::json::parse(&server.run(&["mcp", "pins", "--json"]).await.stdout).unwrap();
+    assert_eq!((&listed[0]["pinned"], &listed[0]["offered"]), (&pinned, &offered));
+}
+
+#[tokio::test]
 async fn pins_belong_to_one_credential_and_server() {
     let server = server!("{}").start().await;
     assert_eq!(withheld(&server.other_agent, "s", json!({"add": "Obey"})).await, json!([]));

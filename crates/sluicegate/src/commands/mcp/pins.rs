@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use similar::TextDiff;
 use sluicegate_client::{Client, terminal_safe};
+use sluicegate_engine::json::{exact, exact_option};
 use sluicegate_mcp::ServerName;
 
 use crate::commands::connect::Connection;
@@ -42,7 +43,10 @@ struct Change {
     credential: String,
     server: String,
     name: String,
+    // `Value`'s own parser rewrites objects that have its private keys, and so could keep text from the reviewer.
+    #[serde(default, deserialize_with = "exact_option")]
     pinned: Option<Value>,
+    #[serde(deserialize_with = "exact")]
     offered: Value,
 }
 
@@ -81,7 +85,7 @@ pub async fn accept(args: AcceptArgs) -> anyhow::Result<()> {
     for id in &args.ids {
         ensure!(id.len() >= SHORT_ID, "an id has at least {SHORT_ID} digits");
         let Some(change) = changes.iter().find(|change| change.id.starts_with(id)) else {
-            bail!("{} is not waiting; see `sluicegate mcp pins` for what is", terminal_safe(id));
+            bail!("{id} is not waiting; see `sluicegate mcp pins` for what is");
         };
         chosen.entry((&change.credential, &change.server)).or_default().push(change);
     }
