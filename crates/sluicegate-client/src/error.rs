@@ -26,3 +26,8 @@ impl Error {
         }
     }
 }
+
+/// Why a request failed. The outer errors say only that it did, and quote its URL, which may hold a key.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}

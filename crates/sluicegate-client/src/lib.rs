@@ -3,9 +3,13 @@
 mod client;
 mod error;
 mod http;
+mod pages;
 mod terminal;
+mod urls;
 
-pub use client::{AuditPages, Client, segment};
-pub use error::Error;
+pub use client::Client;
+pub use error::{Error, root_cause};
 pub use http::{http_builder, http_builder_for};
+pub use pages::Pages;
 pub use terminal::{terminal_safe, terminal_safe_json};
+pub use urls::{base_url, query, segment, web_url};

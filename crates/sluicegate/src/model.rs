@@ -6,10 +6,11 @@ mod schema;
 
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
+use sluicegate_client::{http_builder_for, web_url};
 use tokio::time::Instant;
 use url::Url;
 
@@ -65,9 +66,8 @@ pub enum ModelError {
 impl Model {
     /// `timeout` bounds one whole call of [`Self::ask`], retries included.
     pub fn new(base_url: &str, name: String, api_key: Option<String>, timeout: Duration) -> anyhow::Result<Self> {
-        const EXPECTED: &str = "the quarantine URL must be an http or https URL, such as http://127.0.0.1:8080/v1";
-        let mut endpoint = Url::parse(base_url).context(EXPECTED)?;
-        ensure!(matches!(endpoint.scheme(), "http" | "https"), EXPECTED);
+        let mut endpoint = web_url(base_url)
+            .context("the quarantine URL must be an http or https URL, such as http://127.0.0.1:8080/v1")?;
         endpoint.set_path(&format!("{}/chat/completions", endpoint.path().trim_end_matches('/')));
 
         let mut headers = HeaderMap::new();
@@ -77,7 +77,7 @@ impl Model {
             bearer.set_sensitive(true);
             headers.insert(AUTHORIZATION, bearer);
         }
-        let http = sluicegate_client::http_builder_for(&endpoint).default_headers(headers).build()?;
+        let http = http_builder_for(&endpoint).default_headers(headers).build()?;
         Ok(Self { http, endpoint, name, timeout })
     }
 

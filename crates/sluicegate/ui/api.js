@@ -25,7 +25,7 @@ export function signOut() {
   location.reload();
 }
 
-export class Failure extends Error {
+class Failure extends Error {
   /** `status` is absent when no reply came. */
   constructor(message, status) {
     super(message);

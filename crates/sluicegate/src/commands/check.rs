@@ -12,7 +12,7 @@ use sluicegate_engine::analysis::exposure::{Drivable, Exposure, Lockout, Opening
 use sluicegate_engine::yaml::did_you_mean;
 use sluicegate_replay::PolicyText;
 
-use super::output::{counted, exit_code, print, print_json};
+use super::output::{counted, exit_code, print, print_error, print_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,7 +38,7 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
             return Ok(exit_code(false));
         }
         Err(error) => {
-            eprintln!("error: {}", terminal_safe(&error.to_string()));
+            print_error(&error);
             return Ok(exit_code(false));
         }
     };

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
+use serde_json::Value;
 use sluicegate_client::{terminal_safe, terminal_safe_json};
 
 /// Writes to standard output. A reader that leaves early, as `head` does, is no error.
@@ -20,6 +21,15 @@ pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     print(terminal_safe_json(&serde_json::to_string_pretty(value)?) + "\n")
 }
 
+/// One line of JSON Lines.
+pub fn json_line(value: &Value) -> String {
+    terminal_safe_json(&value.to_string()).into_owned() + "\n"
+}
+
+pub fn print_error(error: &impl Display) {
+    eprintln!("error: {}", terminal_safe(&error.to_string()));
+}
+
 /// 0, or 1 for a check that ran and failed.
 pub fn exit_code(passed: bool) -> ExitCode {
     ExitCode::from(u8::from(!passed))
@@ -30,7 +40,7 @@ pub fn refusal_as_failure(outcome: anyhow::Result<()>) -> anyhow::Result<ExitCod
     let status = |error: &anyhow::Error| error.downcast_ref::<sluicegate_client::Error>()?.status();
     match outcome {
         Err(error) if matches!(status(&error), Some(404 | 409)) => {
-            eprintln!("error: {}", terminal_safe(&error.to_string()));
+            print_error(&error);
             Ok(exit_code(false))
         }
         outcome => outcome.map(|()| exit_code(true)),

@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::{Value, json};
-use sluicegate_client::{Client, segment, terminal_safe, terminal_safe_json};
+use sluicegate_client::{Client, Pages, segment, terminal_safe};
 
 use super::connect::Connection;
-use super::output::print;
+use super::output::{json_line, print};
 use super::progress::Progress;
 
 #[derive(clap::Subcommand)]
@@ -47,36 +47,41 @@ pub async fn run(verb: Verb) -> anyhow::Result<ExitCode> {
     outcome.map(|()| ExitCode::SUCCESS)
 }
 
-async fn list(options: &Options) -> anyhow::Result<()> {
-    let mut is_first = true;
-    each_page(&options.connection.auditor()?, options, |sessions| {
-        if options.json {
-            return print(sessions.iter().map(json_line).collect::<String>());
-        }
-        let row = |cells: [&str; 4]| {
-            let [status, active, owner, id] = cells.map(terminal_safe);
-            format!("{status:8} {active:25} {owner:12} {id}\n")
-        };
-        let header = std::mem::take(&mut is_first).then_some(["STATUS", "LAST EVENT", "OWNER", "ID"]);
-        let fields = ["status", "active_at", "owner", "id"];
-        let rows = sessions.iter().map(|session| fields.map(|name| session[name].as_str().unwrap_or_default()));
-        print(header.into_iter().chain(rows).map(row).collect::<String>())
-    })
-    .await
+impl Options {
+    fn sessions<'a>(&'a self, client: &'a Client) -> Pages<'a> {
+        client.pages(
+            "/sessions",
+            "sessions",
+            [("tenant_id", self.tenant.as_deref()), ("user_id", self.user.as_deref())],
+        )
+    }
 }
 
-fn json_line(value: &Value) -> String {
-    terminal_safe_json(&value.to_string()).into_owned() + "\n"
+/// Columns have fixed widths, so that each page can be printed as it comes.
+async fn list(options: &Options) -> anyhow::Result<()> {
+    let row = |cells: [&str; 4]| {
+        let [status, active, owner, id] = cells.map(terminal_safe);
+        format!("{status:8} {active:25} {owner:12} {id}\n")
+    };
+    let client = options.connection.auditor()?;
+    let (mut pages, mut header) = (options.sessions(&client), Some(["STATUS", "LAST EVENT", "OWNER", "ID"]));
+    while let Some(sessions) = pages.next_page().await? {
+        if options.json {
+            print(sessions.iter().map(json_line).collect::<String>())?;
+        } else {
+            let fields = ["status", "active_at", "owner", "id"];
+            let rows = sessions.iter().map(|session| fields.map(|name| session[name].as_str().unwrap_or_default()));
+            print(header.take().into_iter().chain(rows).map(row).collect::<String>())?;
+        }
+    }
+    Ok(())
 }
 
 async fn erase(mut ids: Vec<String>, options: &Options) -> anyhow::Result<()> {
     let client = options.connection.approver()?;
     if options.tenant.is_some() {
-        each_page(&client, options, |sessions| {
-            ids.extend(sessions.iter().filter_map(|session| session["id"].as_str()).map(str::to_owned));
-            Ok(())
-        })
-        .await?;
+        let sessions = options.sessions(&client).all().await?;
+        ids.extend(sessions.iter().filter_map(|session| session["id"].as_str()).map(str::to_owned));
     }
     if ids.is_empty() {
         eprintln!("No sessions.");
@@ -87,7 +92,7 @@ async fn erase(mut ids: Vec<String>, options: &Options) -> anyhow::Result<()> {
         // A child goes with its parent.
         if !erased.contains(id) {
             let reply = client.post(&format!("/sessions/{}/erase", segment(id)), &json!({})).await;
-            let reply = reply.with_context(|| format!("cannot erase {}", terminal_safe(id)))?;
+            let reply = reply.with_context(|| format!("cannot erase {id}"))?;
             let gone = reply.get("erased").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
             for id in gone.filter(|id| erased.insert((*id).to_owned())) {
                 progress.clear();
@@ -101,20 +106,4 @@ async fn erase(mut ids: Vec<String>, options: &Options) -> anyhow::Result<()> {
         progress.advance(1, Some(ids.len() as u64));
     }
     Ok(())
-}
-
-async fn each_page(
-    client: &Client,
-    options: &Options,
-    mut visit: impl FnMut(&[Value]) -> std::io::Result<()>,
-) -> anyhow::Result<()> {
-    let principal = options.tenant.as_deref().zip(options.user.as_deref());
-    let principal = principal.map(|(tenant, user)| format!("&tenant_id={}&user_id={}", segment(tenant), segment(user)));
-    let (principal, mut after) = (principal.unwrap_or_default(), String::new());
-    loop {
-        let page = client.get(&format!("/sessions?limit=1000&after={after}{principal}")).await?;
-        visit(page.get("sessions").and_then(Value::as_array).context("the reply is not a list of sessions")?)?;
-        let Some(next) = page.get("next").and_then(Value::as_str) else { return Ok(()) };
-        after = segment(next);
-    }
 }

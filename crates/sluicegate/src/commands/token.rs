@@ -24,6 +24,6 @@ pub fn run(args: &Args) -> anyhow::Result<ExitCode> {
         Role::Agent => Secret::AGENT_TOKEN,
         Role::Approver => Secret::APPROVER_TOKEN,
     };
-    println!("{}", token.find_or_generate(&args.data_dir)?);
+    super::output::print(token.find_or_generate(&args.data_dir)? + "\n")?;
     Ok(ExitCode::SUCCESS)
 }

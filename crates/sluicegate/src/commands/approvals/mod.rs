@@ -96,16 +96,9 @@ impl Options {
 
 async fn list(status: &str, session: Option<&str>, options: &Options) -> anyhow::Result<()> {
     let client = options.approver().await?;
-    let filters = [Some(("status", status)).filter(|_| status != "all"), session.map(|id| ("session_id", id))];
-    let query: String = filters.iter().flatten().map(|(name, value)| format!("&{name}={}", segment(value))).collect();
-    let (mut approvals, mut after) = (Vec::<Value>::new(), String::new());
-    loop {
-        let page = client.get(&format!("/approvals?details=false{query}{after}")).await?;
-        let listed = page.get("approvals").and_then(Value::as_array);
-        approvals.extend_from_slice(listed.context("the reply is not a list of approvals")?);
-        let Some(next) = page.get("next").and_then(Value::as_str) else { break };
-        after = format!("&after={}", segment(next));
-    }
+    let filters =
+        [("details", Some("false")), ("status", Some(status).filter(|_| status != "all")), ("session_id", session)];
+    let approvals = client.pages("/approvals", "approvals", filters).all().await?;
     if options.json {
         return Ok(print_json(&json!({"approvals": approvals}))?);
     }

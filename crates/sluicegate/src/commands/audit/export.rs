@@ -8,10 +8,11 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::Value;
-use sluicegate_client::{Client, Error, segment, terminal_safe, terminal_safe_json};
+use sluicegate_client::{Client, Error, query, terminal_safe};
 
-use super::report::parse_since;
+use super::parse_since;
 use crate::commands::connect::Connection;
+use crate::commands::output::json_line;
 use crate::commands::progress::Progress;
 
 const POLL: Duration = Duration::from_millis(250);
@@ -40,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
     /// Only events since then: 2027-01-31T09:00:00Z, 2027-01-31 (UTC), or a time ago such as 24h or 7d
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| parse_since(text).map(|time| time.to_string()))]
+    #[arg(long, value_name = "TIME", value_parser = parse_since)]
     since: Option<String>,
     /// Changes nothing: the output is always JSON Lines
     #[arg(long)]
@@ -99,11 +100,17 @@ impl Page {
 impl Args {
     fn path(&self, after: &str) -> String {
         let Self { session, kind, decision, violation, tool, since, .. } = self;
-        let names = ["session_id", "type", "decision", "violation", "tool", "since"];
-        let filters = names.into_iter().zip([session, kind, decision, violation, tool, since]);
-        let filters: String =
-            filters.filter_map(|(name, value)| Some(format!("&{name}={}", segment(value.as_ref()?)))).collect();
-        format!("/audit?limit=1000&after={}{filters}", segment(after))
+        let query = query([
+            ("limit", Some("1000")),
+            ("after", Some(after)),
+            ("session_id", session.as_deref()),
+            ("type", kind.as_deref()),
+            ("decision", decision.as_deref()),
+            ("violation", violation.as_deref()),
+            ("tool", tool.as_deref()),
+            ("since", since.as_deref()),
+        ]);
+        format!("/audit?{query}")
     }
 }
 
@@ -122,14 +129,10 @@ async fn get_when_available(client: &Client, path: &str) -> Result<Value, Error>
     }
 }
 
+/// A reader that has left is an error here, since the cursor must not pass events that nobody got.
 fn print(events: &[Value]) -> io::Result<()> {
-    let mut lines = String::new();
-    for event in events {
-        lines.push_str(&terminal_safe_json(&serde_json::to_string(event)?));
-        lines.push('\n');
-    }
     let mut output = io::stdout().lock();
-    output.write_all(lines.as_bytes())?;
+    output.write_all(events.iter().map(json_line).collect::<String>().as_bytes())?;
     output.flush()
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
-use sluicegate_client::{segment, terminal_safe};
+use sluicegate_client::{query, terminal_safe};
 use sluicegate_engine::ids::SessionId;
 
 use crate::commands::connect::Connection;
@@ -61,12 +61,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn gather(args: &Args) -> anyhow::Result<Findings> {
     let client = args.connection.auditor()?.with_timeout(PAGE_TIMEOUT);
-    let session = segment(args.session.as_ref().map_or("", SessionId::as_str));
+    let session = args.session.as_ref().map(SessionId::as_str);
     let mut progress = Progress::new("events checked");
     let mut all = Findings::default();
     loop {
-        let after = segment(all.next.as_deref().unwrap_or_default());
-        let page = client.get(&format!("/audit/verify?session_id={session}&after={after}")).await?;
+        let query = query([("session_id", session), ("after", all.next.as_deref())]);
+        let page = client.get(&format!("/audit/verify?{query}")).await?;
         let mut page: Findings = serde_json::from_value(page).context("the reply is not a verification")?;
         progress.advance(page.events, Some(page.committed));
         all.flaws.append(&mut page.flaws);

@@ -11,6 +11,7 @@ use sluicegate_mcp::Options;
 
 use self::server::ServerArgs;
 use super::connect::Connection;
+use super::output::print;
 use super::serve::Signals;
 
 #[derive(clap::Args)]
@@ -86,6 +87,6 @@ async fn proxy(args: Args) -> anyhow::Result<()> {
 
 async fn reset(args: SessionArgs) -> anyhow::Result<()> {
     let id = sluicegate_mcp::start_fresh_session(&args.connection.agent()?, &args.session).await?;
-    println!("Proxies now share the fresh session {}. Start a new conversation in your client.", terminal_safe(&id));
-    Ok(())
+    let id = terminal_safe(&id);
+    Ok(print(format!("Proxies now share the fresh session {id}. Start a new conversation in your client.\n"))?)
 }

@@ -5,9 +5,8 @@ use std::ffi::OsString;
 
 use anyhow::{Context, bail, ensure};
 use reqwest::header::{HeaderName, HeaderValue};
-use sluicegate_client::terminal_safe;
+use sluicegate_client::web_url;
 use sluicegate_mcp::{ServerName, Target};
-use url::Url;
 
 // URLs and headers are parsed after clap, whose errors would quote a credential.
 #[derive(clap::Args)]
@@ -44,8 +43,7 @@ impl ServerArgs {
                 Target::Command { program, arguments: words.collect() }
             }
             (None, Some(url)) => {
-                let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-                Target::Http { url: url.context("--upstream must be an http or https URL")?, headers }
+                Target::Http { url: web_url(&url).context("--upstream must be an http or https URL")?, headers }
             }
             _ => bail!("give either the server's command after `--`, or --upstream URL"),
         };
@@ -63,7 +61,7 @@ impl ServerArgs {
                 !variable.to_ascii_uppercase().starts_with("SLUICEGATE_"),
                 "Sluicegate's own variables are never sent to a server"
             );
-            let missing = || format!("the variable for the header `{}` is not set", terminal_safe(name));
+            let missing = || format!("the variable for the header `{name}` is not set");
             header(name, &std::env::var(variable).ok().with_context(missing)?)
         });
         written.chain(from_environment).collect()

@@ -21,9 +21,9 @@ const SESSIONS_AT_A_TIME: usize = 1000;
 /// an approver accepts it. Pins belong to the credential, and to no session.
 #[utoipa::path(post, path = "/pins/check", tag = "pins", request_body = PinsRequest,
     responses((status = 200, description = "What to keep from the model.", body = PinsReply)))]
-pub async fn check_pins(app: App, Agent(caller): Agent, Body(request, bytes): Body<PinsRequest>) -> Reply<PinsReply> {
+pub async fn check_pins(app: App, Agent(caller): Agent, Body(request, size): Body<PinsRequest>) -> Reply<PinsReply> {
     let id = Subject { credential: caller.name.clone(), server: request.server }.session_id()?;
-    let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id).weighing(bytes) };
+    let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id).weighing(size) };
     app.run(visit, |step| pins::check(step, &request.definitions)).await.map(Json)
 }
 

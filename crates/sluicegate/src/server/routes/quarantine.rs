@@ -82,7 +82,6 @@ const CLOSING_INSTRUCTIONS: &str = "
 #[utoipa::path(get, path = "/tools", tag = "content",
     responses((status = 200, description = "`quarantined_llm` is there if a model is configured.", body = ModelTools)))]
 pub async fn tools(app: App, _: Caller) -> Json<ModelTools> {
-    let object = |properties, required| json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
     let mut tools = vec![ModelTool {
         name: "inspect_variable",
         description: "Read hidden content. A last resort: after this, some tools will be refused.",
@@ -108,4 +107,8 @@ pub async fn tools(app: App, _: Caller) -> Json<ModelTools> {
     }));
     let quarantine = if app.model.is_some() { QUARANTINE_INSTRUCTION } else { "" };
     Json(ModelTools { tools, instructions: [INSTRUCTIONS, quarantine, CLOSING_INSTRUCTIONS].concat() })
+}
+
+fn object(properties: Value, required: Value) -> Value {
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
 }

@@ -178,7 +178,7 @@ pub async fn erase_session(
 
 impl Service {
     /// Ends a session, then its children, of which it can gain no more. Asking again finishes an interrupted job.
-    pub(in crate::server) async fn end(
+    async fn end(
         &self,
         caller: &Caller,
         id: &SessionId,

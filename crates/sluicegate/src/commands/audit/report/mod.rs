@@ -5,12 +5,10 @@ mod refusals;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde_json::Value;
 use sluicegate_client::Client;
 use sluicegate_engine::Policy;
@@ -19,8 +17,10 @@ use sluicegate_engine::event::{Body, Event};
 use sluicegate_engine::ids::{Digest, SessionId};
 use sluicegate_replay::PolicyText;
 
+use super::parse_since;
 use crate::commands::connect::Connection;
 use crate::commands::output::{print, print_json};
+use crate::commands::progress::Progress;
 use changes::Changes;
 use refusals::Refusals;
 
@@ -31,7 +31,7 @@ pub struct Args {
     policy: Option<PathBuf>,
     /// Only calls since then: 2027-01-31T09:00:00Z, 2027-01-31 (UTC), or a time ago such as 24h or 7d
     #[arg(long, value_name = "TIME", value_parser = parse_since)]
-    since: Option<Timestamp>,
+    since: Option<String>,
     /// Only this session's calls
     #[arg(long, value_name = "ID")]
     session: Option<String>,
@@ -48,19 +48,19 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let new = args.policy.as_deref().map(|path| PolicyText::load(path)?.parse().map(Written::new)).transpose()?;
     let client = args.connection.auditor()?;
-    let since = args.since.map(|since| since.to_string());
     let filters = [
         ("type", Some("check")),
-        ("since", since.as_deref()),
+        ("since", args.since.as_deref()),
         ("session_id", args.session.as_deref()),
         ("tool", args.tool.as_deref()),
     ];
-    let filters: Vec<_> = filters.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
 
     let (mut refusals, mut changes) = (Refusals::default(), Changes::default());
     let (mut policies, mut sessions) = (HashMap::new(), HashMap::new());
-    let mut pages = client.audit_pages(&filters);
+    let mut pages = client.pages("/audit", "events", filters);
+    let mut progress = Progress::new("checks read");
     while let Some(page) = pages.next_page().await? {
+        progress.advance(page.len() as u64, None);
         for event in page {
             let Event { session_id, policy, body: Body::Check(check), .. } = read_event(event)? else { continue };
             // The check that collects a person's decision repeats a call that is counted already.
@@ -78,9 +78,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
             changes.add(&check, old, new, sessions.get(&session_id).unwrap_or(&Grants::default()));
         }
-        show_progress(&format!("{} calls read", refusals.calls()));
     }
-    show_progress("");
+    progress.clear();
     match (new, args.json) {
         (None, false) => print(refusals),
         (None, true) => print_json(&refusals.to_json()),
@@ -101,7 +100,7 @@ async fn fetch_policy(client: &Client, digest: Digest) -> anyhow::Result<Written
 }
 
 async fn fetch_grants(client: &Client, session: &SessionId) -> anyhow::Result<Grants> {
-    let mut pages = client.audit_pages(&[("session_id", session.as_str()), ("limit", "1")]);
+    let mut pages = client.pages("/audit", "events", [("session_id", Some(session.as_str())), ("limit", Some("1"))]);
     let first = pages.next_page().await?.and_then(|page| page.into_iter().next()).map(read_event).transpose()?;
     Ok(match first.map(|event| event.body) {
         Some(Body::SessionCreated(created)) => {
@@ -109,20 +108,4 @@ async fn fetch_grants(client: &Client, session: &SessionId) -> anyhow::Result<Gr
         }
         _ => Grants::default(),
     })
-}
-
-fn show_progress(text: &str) {
-    if std::io::stderr().is_terminal() {
-        eprint!("\r{text:30}\r");
-    }
-}
-
-pub(super) fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
-    let date = || format!("{text}T00:00:00Z").parse().ok();
-    let ago = || {
-        let duration = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-        Timestamp::now().checked_sub(duration.abs()).ok()
-    };
-    (text.parse().ok().or_else(date).or_else(ago))
-        .ok_or("write a time with its offset (2027-01-31T09:00:00Z), a date (2027-01-31), or a time ago (24h, 7d)")
 }

@@ -64,10 +64,6 @@ impl Refusals {
         }
     }
 
-    pub fn calls(&self) -> usize {
-        self.total.calls
-    }
-
     pub fn to_json(&self) -> Value {
         json!({"total": self.total, "rows": self.commonest_first()})
     }
