@@ -12,6 +12,7 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
 use ring::hmac;
 use serde_json::json;
+use sluicegate_client::{base_url, http_builder_for, root_cause, web_url};
 use sluicegate_engine::Policy;
 use sluicegate_engine::event::{ApprovalChange, Body, Event};
 use sluicegate_engine::ids::ApprovalId;
@@ -48,15 +49,14 @@ impl Webhook {
 
     pub fn new(url: &str, secrets: &str, public_url: &str) -> anyhow::Result<Self> {
         let url = web_url(url).context("--webhook-url must be an http or https URL")?;
-        let public_url = web_url(public_url)
-            .filter(|url| url.query().is_none() && url.fragment().is_none() && !url.authority().contains('@'))
+        let public_url = base_url(public_url)
             .context("--public-url must look like https://gate.example.com, with no password, query or fragment")?;
         let keys = Self::encoded_keys(secrets).map(key).collect::<Option<Vec<_>>>().filter(|keys| !keys.is_empty());
         Ok(Self {
             keys: keys.context(
                 "the webhook's secret must be 24 to 64 bytes in base64, as from: echo whsec_$(openssl rand -base64 32)",
             )?,
-            http: sluicegate_client::http_builder_for(&url).timeout(TIMEOUT).build()?,
+            http: http_builder_for(&url).timeout(TIMEOUT).build()?,
             url,
             console: format!("{}/ui", public_url.as_str().trim_end_matches('/')),
             queued: Arc::new(Semaphore::new(MAX_QUEUED)),
@@ -106,7 +106,12 @@ impl Webhook {
     /// Tries until the endpoint takes the message, or nobody need hear of the approval any more.
     async fn deliver(&self, id: &ApprovalId, message: &str, store: &Store) {
         let mut pause = FIRST_PAUSE;
-        while !self.is_gone.load(Ordering::Relaxed) {
+        loop {
+            // The turn outlasts the reply, so that a message that waits for one learns of a 410.
+            let turn = self.in_flight.acquire().await;
+            if self.is_gone.load(Ordering::Relaxed) {
+                return;
+            }
             let asked_for = match self.send(id, message).await {
                 Ok(reply) if reply.status().is_success() => return,
                 Ok(reply) if reply.status() == StatusCode::GONE => {
@@ -118,11 +123,12 @@ impl Webhook {
                     retry_after(&reply)
                 }
                 Err(error) => {
-                    let cause = anyhow::Error::from(error.without_url());
-                    tracing::warn!(approval = %id, cause = %cause.root_cause(), "the webhook could not be reached");
+                    let cause = root_cause(&error.without_url());
+                    tracing::warn!(approval = %id, %cause, "the webhook could not be reached");
                     None
                 }
             };
+            drop(turn);
             let jittered = pause.mul_f64(rand::random_range(0.5..=1.0));
             tokio::time::sleep(asked_for.unwrap_or_default().clamp(jittered, LONGEST_PAUSE)).await;
             pause = LONGEST_PAUSE.min(pause * 2);
@@ -134,7 +140,6 @@ impl Webhook {
     }
 
     async fn send(&self, id: &ApprovalId, message: &str) -> reqwest::Result<Response> {
-        let _turn = self.in_flight.acquire().await;
         let timestamp = now().as_second();
         self.http
             .post(self.url.clone())
@@ -151,10 +156,6 @@ impl Webhook {
         let sign = |key| format!("v1,{}", BASE64_STANDARD.encode(hmac::sign(key, signed.as_bytes())));
         self.keys.iter().map(sign).collect::<Vec<_>>().join(" ")
     }
-}
-
-fn web_url(text: &str) -> Option<Url> {
-    Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
 }
 
 fn key(encoded: &str) -> Option<hmac::Key> {

@@ -162,6 +162,25 @@ async fn only_a_new_approval_is_announced_and_a_410_ends_that_until_a_reload() {
 }
 
 #[tokio::test]
+async fn a_410_also_stops_the_messages_that_wait_their_turn() {
+    let mut endpoint = Endpoint::start().await;
+    let server = endpoint.setup().start().await;
+    let session = server.session().await;
+    for call in 0..8 {
+        ask(&server, &session, &call.to_string(), "send", &json!({})).await;
+    }
+    let [first, _second, _third, _fourth] =
+        [endpoint.next().await, endpoint.next().await, endpoint.next().await, endpoint.next().await];
+    first.answer(StatusCode::GONE);
+    logged(&server, "answered 410").await;
+
+    server.reload(POLICY);
+    logged(&server, "reloaded").await;
+    let later = ask(&server, &session, "later", "send", &json!({})).await;
+    assert_eq!(endpoint.next().await.header("webhook-id"), later);
+}
+
+#[tokio::test]
 async fn the_secret_is_erased_from_content() {
     let endpoint = Endpoint::start().await;
     let server = endpoint.setup().start().await;
