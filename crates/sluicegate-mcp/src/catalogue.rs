@@ -24,7 +24,7 @@ pub(crate) struct Definitions {
     pub tools: Vec<Tool>,
     pub prompts: Vec<Prompt>,
     pub templates: Vec<ResourceTemplate>,
-    /// [`Upstream::tool_changes`] before these were asked for.
+    /// How often the server had said that its tools changed, before these were asked for.
     pub tool_changes: u64,
 }
 
@@ -32,7 +32,7 @@ impl Definitions {
     /// Asks the server for all its lists at once, so that the first sight of a server covers every kind.
     pub async fn fetch(upstream: &Upstream) -> Result<Self, Error> {
         let (peer, offers) = (&upstream.peer, &upstream.capabilities);
-        let tool_changes = upstream.tool_changes();
+        let tool_changes = upstream.listener.tool_changes();
         let (mut tools, prompts, templates) = tokio::try_join!(
             list(offers.tools.is_some(), peer.list_all_tools_with_max_pages(MOST_PAGES)),
             list(offers.prompts.is_some(), peer.list_all_prompts_with_max_pages(MOST_PAGES)),

@@ -74,7 +74,8 @@ pub(crate) fn labelled_result(original: &CallToolResult, items: &[Item]) -> Call
         // Many clients show the model only the blocks. With field labels the structure is readable while the text that
         // repeats it is hidden; and a hidden structure that no text repeats needs its reference shown.
         let text_is_hidden = items.first().is_some_and(|first| first.variable.is_some());
-        if if item.variable.is_none() { text_is_hidden } else { !repeated_in_text } {
+        let needs_a_block = if item.variable.is_none() { text_is_hidden } else { !repeated_in_text };
+        if needs_a_block {
             blocks.push(ContentBlock::text(as_text(&item.content)));
         }
     }

@@ -9,6 +9,7 @@ mod content;
 mod draft;
 mod error;
 mod gate;
+mod listener;
 mod proxy;
 mod retrieval;
 mod server_name;

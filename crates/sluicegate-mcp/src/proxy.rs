@@ -19,8 +19,9 @@ use crate::approval::Approvals;
 use crate::catalogue::{Catalogue, Definitions};
 use crate::content::{fit_revision, tool_error};
 use crate::gate::Gate;
+use crate::listener::{Changed, every_list};
 use crate::tools::VariableTools;
-use crate::upstream::{Changed, Upstream, every_list};
+use crate::upstream::Upstream;
 use crate::{Error, ServerName, Target};
 
 /// How often the service is asked whether a person has accepted what is withheld.
@@ -55,12 +56,12 @@ pub async fn serve(
         () = &mut stop => return Ok(()),
     };
     let outcome = tokio::select! {
-            outcome = serve_client(gate, upstream, &options) => outcome,
-            () = stop => {
-    connection.hurry();
-    Ok(())
-    }
-        };
+        outcome = serve_client(gate, upstream, &options) => outcome,
+        () = stop => {
+            connection.hurry();
+            Ok(())
+        }
+    };
     connection.close().await;
     outcome
 }
@@ -130,7 +131,7 @@ impl Proxy {
         }
         if earlier.withheld.iter().any(|name| !catalogue.withheld.contains(name)) {
             for list in [Changed::Tools, Changed::Prompts, Changed::Resources] {
-                let _ = self.upstream.changes().send(list);
+                let _ = self.upstream.listener.changes.send(list);
             }
         }
         Ok(catalogue)
@@ -245,7 +246,7 @@ impl ServerHandler for Proxy {
 
     /// A client that shook hands hears of changes unasked.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let mut changes = self.upstream.changes().subscribe();
+        let mut changes = self.upstream.listener.changes.subscribe();
         while let Some(notice) = self.next_change(&mut changes).await
             && context.peer.send_notification(notice).await.is_ok()
         {}
@@ -256,7 +257,7 @@ impl ServerHandler for Proxy {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let mut changes = self.upstream.changes().subscribe();
+        let mut changes = self.upstream.listener.changes.subscribe();
         let cancellation = &subscription.request_context().ct;
         while let Some(Some(notice)) = cancellation.run_until_cancelled(self.next_change(&mut changes)).await {
             // The sink refuses a notice that the client did not subscribe to.

@@ -56,7 +56,9 @@ impl Proxy {
             return Ok(self.call_variable_tool(&request.name, arguments).await?.into());
         }
         let mut catalogue = self.catalogue();
-        if catalogue.tool(&request.name).is_none() || catalogue.offered.tool_changes != self.upstream.tool_changes() {
+        if catalogue.tool(&request.name).is_none()
+            || catalogue.offered.tool_changes != self.upstream.listener.tool_changes()
+        {
             catalogue = self.refresh_catalogue().await?;
         }
         let Some(tool) = catalogue.tool(&request.name) else {

@@ -1,43 +1,26 @@
 //! The proxy as the server's client.
-//!
-//! It declares no capability, so sampling, elicitation and roots are refused. Of the server's notifications it keeps
-//! the fact that a list changed and the numbers of a progress report; all text is dropped.
 
-use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, ClientConfig, ClientRequest, ClientResult, Implementation,
-    ProgressNotificationParam, ProgressToken, ProtocolVersion, ServerCapabilities, ServerNotification, ServerRequest,
-    ServerResult, SubscriptionFilter,
+    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ProgressNotificationParam, ProtocolVersion,
+    ServerCapabilities, ServerResult,
 };
 use rmcp::service::{
-    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext,
-    PeerRequestOptions, RequestContext, RunningService,
+    ClientCacheConfig, ClientInitializeError, ClientLifecycleMode, ClientServiceExt, PeerRequestOptions,
+    RequestContext, RunningService,
 };
-use rmcp::{ErrorData, Peer, RoleClient, RoleServer, Service, ServiceError};
-use sluicegate_client::terminal_safe;
-use tokio::sync::{broadcast, watch};
+use rmcp::{Peer, RoleClient, RoleServer, ServiceError};
+use sluicegate_client::{root_cause, terminal_safe};
+use tokio::sync::watch;
 
+use crate::listener::Listener;
 use crate::target::{dial, spawn, terminate};
 use crate::{Error, Target};
 
 /// How often a server may answer "ask again" to one call, and the pause before each retry.
 const MOST_ROUNDS: usize = 100;
 const ROUND_PAUSE: Duration = Duration::from_millis(100);
-
-/// A list that the client should fetch again.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Changed {
-    Tools,
-    Prompts,
-    Resources,
-}
-
-/// Work done, and the total if known.
-type Progress = (f64, Option<f64>);
 
 /// The connection itself, which whoever opened it must close.
 pub(crate) struct Connection {
@@ -64,13 +47,12 @@ pub(crate) struct Upstream {
     pub peer: Peer<RoleClient>,
     pub capabilities: ServerCapabilities,
     pub instructions: Option<String>,
-    listener: Listener,
+    pub listener: Listener,
 }
 
 impl Upstream {
     pub async fn connect(target: &Target) -> Result<(Self, Connection), Error> {
-        let listener =
-            Listener { changes: broadcast::channel(16).0, progress: Arc::default(), tool_changes: Arc::default() };
+        let listener = Listener::new();
         let newest_first =
             ClientLifecycleMode::Auto { preferred_versions: vec![ProtocolVersion::LATEST], legacy_version: None };
         let connection = match open(target, &listener, newest_first).await? {
@@ -83,20 +65,11 @@ impl Upstream {
         peer.set_response_cache_config(ClientCacheConfig::disabled()).await;
         let info = peer.peer_info().ok_or(Error::Server("did not describe itself"))?;
         if !info.protocol_version.has_initialize() {
-            tokio::spawn(subscribe(peer.clone(), info.capabilities.clone(), listener.clone()));
+            tokio::spawn(listener.clone().subscribe(peer.clone(), info.capabilities.clone()));
         }
         let upstream =
             Self { peer, capabilities: info.capabilities.clone(), instructions: info.instructions.clone(), listener };
         Ok((upstream, connection))
-    }
-
-    pub fn changes(&self) -> &broadcast::Sender<Changed> {
-        &self.listener.changes
-    }
-
-    /// How often the server has said that its tools changed.
-    pub fn tool_changes(&self) -> u64 {
-        self.listener.tool_changes.load(Ordering::Relaxed)
     }
 
     /// Runs a tool for `caller`, who gets its progress and can cancel it.
@@ -200,95 +173,7 @@ fn connect_error(error: ClientInitializeError) -> Error {
     Error::Connect(match error {
         _ if error.is_authorization_required() => "it wants credentials; see --header-from-env".to_owned(),
         ClientInitializeError::ConnectionClosed(_) => "it closed the connection before it answered".to_owned(),
-        // The outer errors hold the URL, which may hold a key.
-        ClientInitializeError::TransportError { error, .. } => {
-            let outermost: &dyn std::error::Error = &*error.error;
-            let causes = std::iter::successors(Some(outermost), |error| error.source());
-            terminal_safe(&causes.last().map(ToString::to_string).unwrap_or_default())
-        }
+        ClientInitializeError::TransportError { error, .. } => terminal_safe(&root_cause(&*error.error)),
         other => terminal_safe(&other.to_string()),
     })
-}
-
-/// From revision 2026-07-28 on, a server reports changes only to a client that has subscribed.
-async fn subscribe(peer: Peer<RoleClient>, capabilities: ServerCapabilities, listener: Listener) {
-    let wanted = every_list().supported_by(&capabilities);
-    if wanted != SubscriptionFilter::new()
-        && let Ok(mut subscription) = peer.listen(wanted).await
-    {
-        while let Ok(Some(notification)) = subscription.next().await {
-            listener.hear(notification);
-        }
-    }
-}
-
-pub(crate) fn every_list() -> SubscriptionFilter {
-    SubscriptionFilter::builder().tools_list_changed().prompts_list_changed().resources_list_changed().build()
-}
-
-/// Takes whatever the server sends unasked.
-#[derive(Clone)]
-struct Listener {
-    changes: broadcast::Sender<Changed>,
-    tool_changes: Arc<AtomicU64>,
-    progress: Arc<Mutex<HashMap<ProgressToken, watch::Sender<Progress>>>>,
-}
-
-impl Listener {
-    fn progress(&self) -> MutexGuard<'_, HashMap<ProgressToken, watch::Sender<Progress>>> {
-        self.progress.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn hear(&self, notification: ServerNotification) {
-        let changed = match notification {
-            ServerNotification::ToolListChangedNotification(_) => {
-                self.tool_changes.fetch_add(1, Ordering::Relaxed);
-                Changed::Tools
-            }
-            ServerNotification::PromptListChangedNotification(_) => Changed::Prompts,
-            ServerNotification::ResourceListChangedNotification(_) => Changed::Resources,
-            ServerNotification::ProgressNotification(report) => {
-                if let Some(call) = self.progress().get(&report.params.progress_token) {
-                    call.send_replace((report.params.progress, report.params.total));
-                }
-                return;
-            }
-            _ => return,
-        };
-        // This fails only while no client listens.
-        let _ = self.changes.send(changed);
-    }
-}
-
-impl Service<RoleClient> for Listener {
-    async fn handle_request(
-        &self,
-        request: ServerRequest,
-        _: RequestContext<RoleClient>,
-    ) -> Result<ClientResult, ErrorData> {
-        match request {
-            ServerRequest::PingRequest(_) => Ok(ClientResult::empty(())),
-            _ => Err(ErrorData::new(
-                rmcp::model::ErrorCode::METHOD_NOT_FOUND,
-                "Sluicegate passes no request from a server to the client",
-                None,
-            )),
-        }
-    }
-
-    async fn handle_notification(
-        &self,
-        notification: ServerNotification,
-        _: NotificationContext<RoleClient>,
-    ) -> Result<(), ErrorData> {
-        self.hear(notification);
-        Ok(())
-    }
-
-    fn get_info(&self) -> ClientConfig {
-        let mut info = ClientConfig::default();
-        info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
-        info.client_info = Implementation::new("sluicegate", env!("CARGO_PKG_VERSION"));
-        info
-    }
 }
