@@ -2577,6 +2577,9 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Name"
           - type: "null"
+        error:
+          type: boolean
+          description: The content is the tool's error text.
       additionalProperties: false
     SessionId:
       type: string

@@ -166,6 +166,9 @@ pub struct Segment {
     pub content: Value,
     pub label: Option<PartialLabel>,
     pub source: Option<Name>,
+    /// The content is the tool's error text.
+    #[serde(default)]
+    pub error: bool,
 }
 
 #[derive(Serialize, ToSchema)]
