@@ -37,9 +37,10 @@ def long_session(rig: Rig) -> dict[str, Figures]:
 
 def _long_beside_new(server: Server, restarts: int) -> Figures:
     client = server.client()
-    client.post("/sessions", id="long")
-    for _ in range(HIDDEN_RESULTS):
-        step(client, "long")
+    for session, results in {"long": HIDDEN_RESULTS, "earlier": 20}.items():
+        client.post("/sessions", id=session)
+        for _ in range(results):
+            step(client, session)
 
     times: dict[str, list[float]] = {}
     for restart in range(restarts):
@@ -47,8 +48,8 @@ def _long_beside_new(server: Server, restarts: int) -> Figures:
         sessions = {"new": others.pop(), "long": "long"}
         server.restart()
         client = server.client()
-        # So that neither pays for the process's first connections and statements.
-        for other in others:
+        # So that neither pays for the process's first connection, statements or snapshot.
+        for other in ["earlier", *others]:
             step(client, other)
         for turn in range(8):
             for name in sorted(sessions, reverse=restart % 2 == 0):

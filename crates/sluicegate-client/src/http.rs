@@ -1,7 +1,10 @@
-//! How every outgoing HTTP connection is set up.
+//! How every outgoing HTTP connection is set up, and when it may be tried again.
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
+use reqwest::Response;
+use reqwest::header::RETRY_AFTER;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::{ClientConfig, RootCertStore};
 use url::{Host, Url};
@@ -45,6 +48,16 @@ fn builder_trusting(roots: Arc<RootCertStore>) -> reqwest::ClientBuilder {
         .tls_backend_preconfigured(tls)
         .redirect(reqwest::redirect::Policy::none())
         .user_agent(concat!("sluicegate/", env!("CARGO_PKG_VERSION")))
+}
+
+/// `Retry-After` is a number of seconds or a date.
+pub fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
+    if let Ok(seconds) = value.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
+    jiff::Timestamp::now().duration_until(date).try_into().ok()
 }
 
 fn is_loopback(url: &Url) -> bool {

@@ -9,7 +9,7 @@ mod urls;
 
 pub use client::Client;
 pub use error::{Error, root_cause};
-pub use http::{http_builder, http_builder_for};
+pub use http::{http_builder, http_builder_for, retry_after};
 pub use pages::Pages;
 pub use terminal::{terminal_safe, terminal_safe_json};
 pub use urls::{base_url, query, segment, web_url};

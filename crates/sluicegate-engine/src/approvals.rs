@@ -107,7 +107,7 @@ impl Step<'_> {
         let evicted: Vec<ApprovalId> = pending.take(surplus).map(|approval| approval.id.clone()).collect();
         self.end_approvals(ApprovalStatus::Expired, |approval| evicted.contains(&approval.id));
 
-        let (id, status) = (ApprovalId(self.random_name("apr")), ApprovalStatus::Pending);
+        let (id, status) = (self.new_approval_id(), ApprovalStatus::Pending);
         let approval = Approval { id, call_id: call_id.clone(), tool: tool.clone(), status, binding, collected: false };
         self.emit(Body::Approval(ApprovalChange {
             binding: Some(approval.binding.clone()),

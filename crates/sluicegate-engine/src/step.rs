@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 use serde_json::Value;
+use smol_str::format_smolstr;
 
 use crate::api::ApprovalDetail;
 use crate::event::{Body, Charge, Event};
@@ -225,7 +226,12 @@ impl<'a> Step<'a> {
         }
     }
 
-    pub(crate) fn random_name(&self, prefix: &str) -> std::sync::Arc<str> {
-        format!("{prefix}_{:016x}{:016x}", (self.env.random)(), (self.env.random)()).into()
+    /// It need be unique only in its session, and is short enough to take no allocation.
+    pub(crate) fn new_call_id(&self) -> CallId {
+        CallId(format_smolstr!("call_{:016x}", (self.env.random)()))
+    }
+
+    pub(crate) fn new_approval_id(&self) -> ApprovalId {
+        ApprovalId(format_smolstr!("apr_{:016x}{:016x}", (self.env.random)(), (self.env.random)()))
     }
 }

@@ -6,7 +6,7 @@ use sluicegate_client::terminal_safe;
 use crate::catalogue::Definitions;
 use crate::retrieval::{GET_PROMPT, READ_RESOURCE};
 use crate::upstream::Upstream;
-use crate::{Error, ServerName, Target};
+use crate::{ServerName, Target, Task};
 
 const SUMMARY_CHARACTERS: usize = 100;
 /// The service's limit on `SERVER/tool`.
@@ -35,13 +35,15 @@ const STRICTEST: &str = "    source_integrity: untrusted
 ";
 
 /// Connects to the server, and returns a commented policy for its tools. No tool is called.
-pub async fn draft_policy(server: &ServerName, target: &Target) -> Result<String, Error> {
-    let (upstream, connection) = Upstream::connect(target).await?;
-    let definitions = Definitions::fetch(&upstream).await;
-    connection.close().await;
-    let offers = upstream.capabilities;
-    let methods = [offers.resources.map(|_| READ_RESOURCE), offers.prompts.map(|_| GET_PROMPT)];
-    Ok(render(server, &definitions?.tools, &methods.into_iter().flatten().collect::<Vec<_>>()))
+pub fn draft_policy<'a>(server: &'a ServerName, target: &'a Target) -> Task<'a, String> {
+    Box::pin(async move {
+        let (upstream, connection) = Upstream::connect(target).await?;
+        let definitions = Definitions::fetch(&upstream).await;
+        connection.close().await;
+        let offers = upstream.capabilities;
+        let methods = [offers.resources.map(|_| READ_RESOURCE), offers.prompts.map(|_| GET_PROMPT)];
+        Ok(render(server, &definitions?.tools, &methods.into_iter().flatten().collect::<Vec<_>>()))
+    })
 }
 
 fn render(server: &ServerName, tools: &[Tool], methods: &[&str]) -> String {

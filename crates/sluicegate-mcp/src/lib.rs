@@ -24,3 +24,7 @@ pub use proxy::{Options, serve};
 pub use server_name::ServerName;
 pub use session::start_fresh_session;
 pub use target::Target;
+
+/// What the entry points return. As `async fn`s they would have the MCP SDK compiled into the caller, among the
+/// service's own code, where it would add megabytes to its resident memory.
+pub type Task<'a, T> = std::pin::Pin<Box<dyn Future<Output = Result<T, Error>> + 'a>>;

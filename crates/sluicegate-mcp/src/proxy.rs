@@ -1,5 +1,6 @@
 //! The proxy as the client's server. A method that is not answered here is refused.
 
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -22,7 +23,7 @@ use crate::gate::Gate;
 use crate::listener::{Changed, every_list};
 use crate::tools::VariableTools;
 use crate::upstream::Upstream;
-use crate::{Error, ServerName, Target};
+use crate::{Error, ServerName, Target, Task};
 
 /// How often the service is asked whether a person has accepted what is withheld.
 const ACCEPTANCE_POLL: Duration = Duration::from_secs(3);
@@ -42,13 +43,13 @@ pub struct Options {
 }
 
 /// Serves one client on the standard streams, until it leaves or `stop` completes. Then stops the server.
-pub async fn serve(
-    client: Client,
-    target: &Target,
-    options: Options,
-    stop: impl Future<Output = ()>,
-) -> Result<(), Error> {
-    let mut stop = std::pin::pin!(stop);
+pub fn serve<'a>(client: Client, target: &'a Target, options: Options, stop: Stop<'a>) -> Task<'a, ()> {
+    Box::pin(serve_until(client, target, options, stop))
+}
+
+type Stop<'a> = Pin<&'a mut (dyn Future<Output = ()> + 'a)>;
+
+async fn serve_until(client: Client, target: &Target, options: Options, mut stop: Stop<'_>) -> Result<(), Error> {
     // The service comes first, so that no server is started unguarded.
     let gate = Gate::open(client, options.server.clone(), &options.session, options.idle_gap).await?;
     let (upstream, connection) = tokio::select! {

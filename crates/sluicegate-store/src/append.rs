@@ -1,7 +1,7 @@
 //! Turns what a caller appends into rows. Encrypting and hashing happen here, in the caller's task.
 
 use crate::{
-    ApprovalChange, Ending, Error, Log, NewApproval, NewEvent, Principal, Result, Store, Variable,
+    ApprovalChange, Ending, Error, Log, NewApproval, NewEvent, Principal, Receipt, Result, Store, Variable,
     content::Uploads,
     db::{Head, Table, Value, Write, sql},
     event::{StoredEvent, chain_restart},
@@ -50,10 +50,15 @@ struct Advance<'a> {
 impl Store {
     /// Writes all the appends durably, or none, and advances their logs. Each must be for another session.
     ///
-    /// After an error, or if this future is dropped, the logs are spent: any later commit to them is `Stale`.
+    /// After an error the logs are spent: any later commit to them is `Stale`.
     pub async fn commit(&self, appends: Vec<Append<'_>>) -> Result<()> {
+        self.submit(appends).await?.written().await
+    }
+
+    /// Starts a [`commit`](Self::commit). The logs can take further commits at once, which fail if this one does.
+    pub async fn submit(&self, appends: Vec<Append<'_>>) -> Result<Receipt> {
         let mut uploads = Uploads::new(&self.writer);
-        let outcome = self.write(appends, &mut uploads).await;
+        let outcome = self.enqueue(appends, &mut uploads).await;
         // After any other error the commit may have been written, and would need its parts.
         if matches!(outcome, Err(Error::Stale | Error::Overloaded)) {
             uploads.discard().await;
@@ -61,18 +66,24 @@ impl Store {
         outcome
     }
 
-    async fn write(&self, appends: Vec<Append<'_>>, uploads: &mut Uploads<'_>) -> Result<()> {
+    async fn enqueue(&self, appends: Vec<Append<'_>>, uploads: &mut Uploads<'_>) -> Result<Receipt> {
+        let has_snapshot = appends.iter().any(|append| append.snapshot.is_some());
         let mut write = Write::default();
         let mut advances = Vec::with_capacity(appends.len());
         for append in appends {
             advances.push(stage(&self.keys, append, &mut write, uploads).await?);
         }
         uploads.flush().await?;
-        self.writer.submit(write).await?;
+        let receipt = self.writer.submit(write)?;
+        // One batch cannot replace a snapshot twice, and the parts of a refused commit must be removed.
+        if has_snapshot || uploads.has_parts() {
+            receipt.written().await?;
+        }
         for Advance { log, seq, chain, ending } in advances {
             (log.seq, log.chain, log.ending, log.in_doubt) = (seq, chain, ending, false);
+            log.last_commit = Some(receipt.clone());
         }
-        Ok(())
+        Ok(receipt)
     }
 }
 
@@ -84,12 +95,13 @@ async fn stage<'a>(
 ) -> Result<Advance<'a>> {
     let Append { log, events, snapshot, variables, opened, changed, principals, ending } = append;
     let time_ms = events.first().ok_or_else(|| Error::Unavailable("an append needs an event".into()))?.time_ms;
-    if std::mem::replace(&mut log.in_doubt, true) {
+    if log.is_spent() {
         return Err(Error::Stale);
     }
+    log.in_doubt = true;
     let session = || Value::from(log.id.clone());
 
-    write.heads.push(Head { session: log.id.clone(), seq: log.seq });
+    write.heads.push(Head { session: log.id.clone(), seq: log.seq, commit: log.last_commit.take() });
     if log.seq == 0 {
         let key = keys.wrap(&log.id, &log.key);
         let row = vec![session(), log.owner().into(), log.parent.clone().into(), time_ms.into(), key.into()];

@@ -51,11 +51,15 @@ impl<'a> Uploads<'a> {
         Ok(tagged(cipher.encrypt(place, [upload, part].map(i64::to_le_bytes).as_flattened()), POINTER))
     }
 
+    pub fn has_parts(&self) -> bool {
+        !self.started.is_empty()
+    }
+
     pub async fn flush(&mut self) -> Result<()> {
         if self.unsent.rows.is_empty() {
             return Ok(());
         }
-        self.writer.submit(std::mem::take(&mut self.unsent)).await
+        self.writer.write(std::mem::take(&mut self.unsent)).await
     }
 
     /// Removes the parts of a commit that was refused. Any that stay go when the session ends.
@@ -66,7 +70,7 @@ impl<'a> Uploads<'a> {
                 let removal = "DELETE FROM parts WHERE session_id = $1 AND upload = $2";
                 write.then.push(sql(removal).bind(session.clone()).bind(*upload));
             }
-            if self.writer.submit(write).await.is_err() {
+            if self.writer.write(write).await.is_err() {
                 return;
             }
         }

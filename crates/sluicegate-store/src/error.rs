@@ -23,6 +23,16 @@ pub enum Error {
     Damaged(&'static str),
 }
 
+impl Error {
+    pub(crate) fn timed_out() -> Self {
+        Self::Unavailable("the database did not answer in time".into())
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::Unavailable("it has been closed".into())
+    }
+}
+
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         Self::Unavailable(error.to_string())
@@ -31,6 +41,6 @@ impl From<sqlx::Error> for Error {
 
 impl From<tokio::time::error::Elapsed> for Error {
     fn from(_: tokio::time::error::Elapsed) -> Self {
-        Self::Unavailable("the database did not answer in time".into())
+        Self::timed_out()
     }
 }

@@ -13,6 +13,7 @@ mod event;
 mod keys;
 mod log;
 mod policies;
+mod receipt;
 mod sessions;
 mod variables;
 mod verify;
@@ -28,6 +29,7 @@ pub use error::{Error, Result};
 pub use event::{Event, NewEvent};
 pub use keys::MasterKey;
 pub use log::{Ending, Loaded, Log, Snapshot};
+pub use receipt::Receipt;
 pub use sessions::{Principal, SessionFilter, SessionRow};
 pub use variables::{Variable, VariableMeta};
 pub use verify::{EventId, Flaw, Tally, Verified};
@@ -84,6 +86,11 @@ impl Store {
     /// Calls `observer` with the number of commits in each batch written. Only the first observer is kept.
     pub fn observe_batches(&self, observer: impl Fn(usize) + Send + Sync + 'static) {
         self.writer.observe(Box::new(observer));
+    }
+
+    /// Whether commits are waiting for each other, so that work which can be put off should be.
+    pub fn is_busy(&self) -> bool {
+        self.writer.is_busy()
     }
 
     /// Succeeds if the database answers and, when the last write failed, takes writes again.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::{
-    Error, Event, Result, Store,
+    Error, Event, Receipt, Result, Store,
     db::{Row, sql},
     event::{EVENT_COLUMNS, StoredEvent, chain_restart, chain_start},
     keys::{Digest, Place, SessionKey},
@@ -36,7 +36,8 @@ impl Ending {
     }
 }
 
-/// A session as of its last event. Committing to it succeeds only while that event is still the last.
+/// A session as of its last event, which may still be on its way to the disk. Committing to it succeeds only if that
+/// event gets there, and is still the last.
 pub struct Log {
     pub(crate) id: Arc<str>,
     pub(crate) owner: String,
@@ -46,8 +47,9 @@ pub struct Log {
     /// After an erasure, a key that is stored nowhere.
     pub(crate) key: SessionKey,
     pub(crate) ending: Option<Ending>,
-    /// Set while a commit is under way, and left set if it fails or is abandoned.
+    /// Set while a commit is being prepared, and left set if that fails or is abandoned.
     pub(crate) in_doubt: bool,
+    pub(crate) last_commit: Option<Receipt>,
 }
 
 impl Log {
@@ -76,6 +78,19 @@ impl Log {
     /// The key for the session's digests of content.
     pub fn digest_key(&self) -> [u8; 32] {
         self.key.digest_key()
+    }
+
+    /// Whether a commit to it has failed, so that the session must be loaded again.
+    pub fn is_spent(&self) -> bool {
+        self.in_doubt || self.last_commit.as_ref().is_some_and(Receipt::has_failed)
+    }
+
+    /// Waits until reads will find all of its events. It is false if they never will.
+    pub async fn is_written(&self) -> bool {
+        if let Some(commit) = &self.last_commit {
+            let _ = commit.written().await;
+        }
+        !self.is_spent()
     }
 
     pub(crate) fn is_erased(&self) -> bool {
@@ -108,6 +123,7 @@ impl Store {
             key: SessionKey::generate(),
             ending: None,
             in_doubt: false,
+            last_commit: None,
         }
     }
 
@@ -157,9 +173,12 @@ impl Store {
 
     /// Whether `log` is at the session's last event.
     pub async fn is_current(&self, log: &Log) -> Result<bool> {
+        if !log.is_written().await {
+            return Ok(false);
+        }
         let query = sql("SELECT hash FROM events WHERE session_id = $1 ORDER BY seq DESC LIMIT 1").bind(log.id());
         let Some(last) = self.db.optional(query).await? else { return Ok(false) };
-        Ok(!log.in_doubt && last.get::<&[u8]>("hash")? == log.chain)
+        Ok(last.get::<&[u8]>("hash")? == log.chain)
     }
 
     /// The events that name a call, in order. This scans the session.

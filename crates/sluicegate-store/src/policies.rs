@@ -8,7 +8,7 @@ use crate::{
 impl Store {
     pub async fn put_policy(&self, digest: &str, text: &str) -> Result<()> {
         let insert = sql("INSERT INTO policies (digest, source) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-        self.writer.submit(Write::of(insert.bind(digest).bind(text.as_bytes().to_vec()))).await
+        self.writer.write(Write::of(insert.bind(digest).bind(text.as_bytes().to_vec()))).await
     }
 
     pub async fn policy(&self, digest: &str) -> Result<Option<String>> {

@@ -1,20 +1,21 @@
 //! Group commit: one task writes whatever is waiting in one transaction.
 
 use std::{
+    pin::Pin,
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
 };
 
 use tokio::{
-    sync::{Notify, mpsc, mpsc::error::TrySendError, oneshot},
-    time::timeout,
+    sync::{Notify, mpsc, mpsc::error::TrySendError},
+    time::{Sleep, sleep, timeout},
 };
 
 use crate::{
-    Error, Result,
+    Error, Receipt, Result,
     db::{Connection, Db, Failure, TEST_AFTER, Write, sql},
     keys::random,
 };
@@ -23,25 +24,36 @@ const QUEUE_LENGTH: usize = 4096;
 const BATCH_COMMITS: usize = 256;
 /// A batch stops growing at this size, which bounds how long a small commit waits behind large ones.
 const BATCH_BYTES: usize = 512 << 10;
+/// A few agents share a commit by chance. More do only when they queue.
+const QUIET_BATCH: usize = 4;
 const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Observer = Box<dyn Fn(usize) + Send + Sync>;
 
 struct Job {
     write: Write,
-    reply: oneshot::Sender<Result<()>>,
+    receipt: Receipt,
 }
 
 impl Job {
     fn answer(self, outcome: Result<()>) {
-        // The caller may have gone, and then its log is already marked as in doubt.
-        let _ = self.reply.send(outcome);
+        self.receipt.settle(outcome);
+    }
+}
+
+impl Drop for Job {
+    fn drop(&mut self) {
+        if self.receipt.is_pending() {
+            self.receipt.settle(Err(Error::closed()));
+        }
     }
 }
 
 #[derive(Default)]
 struct Shared {
     failing: AtomicBool,
+    /// The size of the largest recent batch, less one for each batch since.
+    crowding: AtomicUsize,
     closing: Notify,
     observer: OnceLock<Observer>,
 }
@@ -59,7 +71,8 @@ impl Writer {
         let (queue, jobs) = mpsc::channel(QUEUE_LENGTH);
         let (alive, running) = mpsc::channel(1);
         let shared = Arc::new(Shared::default());
-        let task = Task { db, jobs, shared: shared.clone(), connection: None, used: Instant::now() };
+        let deadline = Box::pin(sleep(WRITE_TIMEOUT));
+        let task = Task { db, jobs, shared: shared.clone(), connection: None, used: Instant::now(), deadline };
         tokio::spawn(async move {
             task.run().await;
             drop(running);
@@ -67,14 +80,21 @@ impl Writer {
         Self { queue, shared, alive }
     }
 
-    pub async fn submit(&self, write: Write) -> Result<()> {
-        let closed = || Error::Unavailable("it has been closed".into());
-        let (reply, outcome) = oneshot::channel();
-        self.queue.try_send(Job { write, reply }).map_err(|error| match error {
+    pub fn submit(&self, write: Write) -> Result<Receipt> {
+        let receipt = Receipt::default();
+        self.queue.try_send(Job { write, receipt: receipt.clone() }).map_err(|error| match error {
             TrySendError::Full(_) => Error::Overloaded,
-            TrySendError::Closed(_) => closed(),
+            TrySendError::Closed(_) => Error::closed(),
         })?;
-        outcome.await.map_err(|_| closed())?
+        Ok(receipt)
+    }
+
+    pub async fn write(&self, write: Write) -> Result<()> {
+        self.submit(write)?.written().await
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.shared.crowding.load(Ordering::Relaxed) > QUIET_BATCH
     }
 
     pub fn observe(&self, observer: Observer) {
@@ -89,7 +109,7 @@ impl Writer {
         let filler = random::<1024>().repeat(64);
         let probe = "INSERT INTO settings (name, value) VALUES ('write_probe', $1)
                      ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-        self.submit(Write::of(sql(probe).bind(filler))).await
+        self.write(Write::of(sql(probe).bind(filler))).await
     }
 
     pub async fn close(&self) {
@@ -104,6 +124,8 @@ struct Task {
     shared: Arc<Shared>,
     connection: Option<Connection>,
     used: Instant,
+    /// One timer for all batches. Moving it later is free, where setting a new one wakes the runtime's driver.
+    deadline: Pin<Box<Sleep>>,
 }
 
 impl Task {
@@ -140,6 +162,11 @@ impl Task {
     async fn settle(&mut self, batch: Vec<Job>) {
         let mut groups = vec![batch];
         while let Some(mut group) = groups.pop() {
+            // In order, so that what follows these falls too.
+            group.extract_if(.., |job| job.write.follows_a_failure()).for_each(|job| job.answer(Err(Error::Stale)));
+            if group.is_empty() {
+                continue;
+            }
             match self.attempt(&group).await {
                 Ok(stale) => self.acknowledge(group, &stale),
                 Err(Failure::Refused(_)) if group.len() > 1 => {
@@ -165,6 +192,8 @@ impl Task {
         if self.shared.failing.swap(false, Ordering::Relaxed) {
             tracing::info!("the store takes commits again");
         }
+        let crowding = self.shared.crowding.load(Ordering::Relaxed).saturating_sub(1).max(group.len());
+        self.shared.crowding.store(crowding, Ordering::Relaxed);
         if let Some(observer) = self.shared.observer.get() {
             observer(group.len());
         }
@@ -175,22 +204,28 @@ impl Task {
 
     async fn attempt(&mut self, group: &[Job]) -> std::result::Result<Vec<usize>, Failure> {
         let writes: Vec<_> = group.iter().map(|job| &job.write).collect();
-        let attempt = async { self.connect().await.map_err(Failure::Broken)?.write(&writes).await };
-        let outcome = timeout(WRITE_TIMEOUT, attempt).await;
+        let Self { db, connection, used, deadline, .. } = self;
+        deadline.as_mut().reset((Instant::now() + WRITE_TIMEOUT).into());
+        let attempt = async { connect(db, connection, *used).await.map_err(Failure::Broken)?.write(&writes).await };
+        let outcome = tokio::select! {
+            biased;
+            outcome = attempt => outcome,
+            () = deadline => Err(Failure::Broken(Error::timed_out())),
+        };
         self.used = Instant::now();
-        outcome.map_err(|elapsed| Failure::Broken(elapsed.into()))?
+        outcome
     }
+}
 
-    async fn connect(&mut self) -> Result<&mut Connection> {
-        if let Some(connection) = &mut self.connection
-            && self.used.elapsed() > TEST_AFTER
-            && !connection.is_alive().await
-        {
-            self.connection = None;
-        }
-        Ok(match &mut self.connection {
-            Some(connection) => connection,
-            vacant => vacant.insert(self.db.connect().await?),
-        })
+async fn connect<'a>(db: &Db, held: &'a mut Option<Connection>, used: Instant) -> Result<&'a mut Connection> {
+    if let Some(connection) = held
+        && used.elapsed() > TEST_AFTER
+        && !connection.is_alive().await
+    {
+        *held = None;
     }
+    Ok(match held {
+        Some(connection) => connection,
+        vacant => vacant.insert(db.connect().await?),
+    })
 }

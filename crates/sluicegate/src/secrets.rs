@@ -6,7 +6,22 @@ use std::{env, fs};
 
 use anyhow::Context;
 
-use crate::commands::connect::DataDir;
+#[derive(Clone, clap::Args)]
+pub struct DataDir {
+    /// Where the SQLite store and the generated secrets live [default: the platform's data directory]
+    #[arg(long, env = "SLUICEGATE_DATA_DIR", value_name = "DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+impl DataDir {
+    /// Never the working directory by default, since an agent's file tools roam there.
+    pub fn path(&self) -> anyhow::Result<PathBuf> {
+        let platform = || directories::BaseDirs::new().map(|dirs| dirs.data_local_dir().join("sluicegate"));
+        let path =
+            self.data_dir.clone().or_else(platform).context("this user has no home directory; give --data-dir")?;
+        Ok(std::path::absolute(path)?)
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Secret {

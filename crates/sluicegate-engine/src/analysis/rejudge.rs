@@ -103,9 +103,9 @@ impl Written {
             .map(|guess| {
                 let rule = tool.rule_of(guess.case);
                 let mut violations = self.label_violations(tool, guess, check, session);
-                let is_held = |required: &String| session.capabilities.iter().any(|held| held.as_str() == required);
                 violations.extend(rule.require_approval.then_some(ViolationType::ApprovalRequired));
-                violations.extend((!rule.requires.iter().all(is_held)).then_some(ViolationType::MissingCapability));
+                violations
+                    .extend((!rule.is_granted_by(&session.capabilities)).then_some(ViolationType::MissingCapability));
                 violations.extend(standing(check, Some(rule)));
                 (guess, Outcome::of(rule.mode, &violations), violations)
             })

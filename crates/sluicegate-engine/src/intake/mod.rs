@@ -162,7 +162,7 @@ impl<'a> Step<'a> {
             }
             Origin::Call { call, releases, .. } => {
                 // An id that two tools shared shows the success of neither.
-                let has_succeeded = delivery.reports_errors && !event.error && call.basis.is_some();
+                let has_succeeded = delivery.reports_errors && !event.error && call.terms.basis.is_some();
                 if has_succeeded && self.env.policy.prerequisites.contains(call.tool.as_str()) {
                     event.charge.succeeded = Some(call.tool.clone());
                 }
@@ -216,7 +216,7 @@ impl<'a> Step<'a> {
             return;
         }
         for remember in &rule.remember {
-            let values = remember.values_in(&item.content, call.influenced);
+            let values = remember.values_in(&item.content, call.terms.influenced);
             let digests = event.charge.remembered.entry(remember.set.clone()).or_default();
             let room = Usage::MAX_REMEMBERED - digests.len();
             digests.extend(values.iter().take(room).map(|value| self.root().digest_text(value)));

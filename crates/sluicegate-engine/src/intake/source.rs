@@ -93,15 +93,15 @@ impl<'a> Source<'a> {
             })?,
         };
         let policy = step.env.policy;
-        let basis = call.basis.filter(|basis| basis.policy == policy.digest);
+        let basis = call.terms.basis.filter(|basis| basis.policy == policy.digest);
         let rule = basis.and_then(|basis| Some(policy.tool(call.tool.as_str())?.rule_of(basis.case)));
         let (own, inputs) = match basis.zip(rule) {
             // A sanitiser's error may well quote what it was given.
             Some((basis, rule)) if rule.sanitizer && !error => {
                 (own_label(step, Some(rule), basis.open_world), Label::BOTTOM)
             }
-            Some((basis, rule)) => (own_label(step, Some(rule), basis.open_world), call.arguments.clone()),
-            None => (call.result.clone(), Label::BOTTOM),
+            Some((basis, rule)) => (own_label(step, Some(rule), basis.open_world), call.terms.arguments.clone()),
+            None => (call.terms.result.clone(), Label::BOTTOM),
         };
         Ok(Self {
             origin: Origin::Call { call: Box::new(call), rule, releases },
@@ -147,7 +147,7 @@ impl<'a> Source<'a> {
 
     /// Whether an MCP server's hint made the result untrusted.
     pub(crate) fn is_open_world(&self) -> bool {
-        matches!(&self.origin, Origin::Call { call, .. } if call.basis.is_some_and(|basis| basis.open_world))
+        matches!(&self.origin, Origin::Call { call, .. } if call.terms.basis.is_some_and(|basis| basis.open_world))
     }
 
     pub(crate) fn is(&self, via: Via) -> bool {

@@ -126,11 +126,10 @@ impl<'a> Step<'a> {
 
     fn rule_violations(&self, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {
         let usage = &self.root().session.usage;
-        let holds = |required: &String| self.session().capabilities.iter().any(|held| held.as_str() == required);
         let is_used_up = |(limit, counter): &(u64, String)| usage.calls.get(counter).copied().unwrap_or(0) >= *limit;
         holding([
             (ViolationType::ApprovalRequired, rule.require_approval),
-            (ViolationType::MissingCapability, !rule.requires.iter().all(holds)),
+            (ViolationType::MissingCapability, !rule.is_granted_by(&self.session().capabilities)),
             (ViolationType::MissingPrerequisite, !rule.after.is_subset(&usage.succeeded)),
             (ViolationType::CallLimit, rule.max_calls.as_ref().is_some_and(is_used_up)),
         ])
@@ -147,8 +146,7 @@ impl<'a> Step<'a> {
 
     pub(super) fn is_blocked(&self, value: &Value) -> bool {
         let patterns = &self.env.policy.block_patterns;
-        !patterns.is_empty()
-            && json::any_text(value, &mut |text| patterns.iter().any(|(_, regex)| regex.is_match(text)))
+        !patterns.is_empty() && json::any_text(value, &mut |text| patterns.iter().any(|regex| regex.is_match(text)))
     }
 
     /// A match that a variable holds does not count, or a stranger could lock any session.

@@ -22,7 +22,7 @@ pub fn check(step: &mut Step<'_>, request: &CheckRequest) -> Result<CheckReply, 
     let call_id = match &request.call_id {
         Some(id) if step.holds_secret(id.as_str()) => return Err(Halt::invalid("call_id: must not hold a secret")),
         Some(id) => id.clone(),
-        None => CallId(step.random_name("call")),
+        None => step.new_call_id(),
     };
     let digest = |name: &Option<Name>| name.as_ref().map(|name| step.own.digest_text(name.as_str()));
     let (batch, worker) = (digest(&request.batch), digest(&request.worker));

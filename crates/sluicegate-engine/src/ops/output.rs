@@ -71,5 +71,5 @@ fn safe_to_show(step: &Step<'_>, text: &str, blocked: Vec<Range<usize>>, label: 
 /// Sorted, with overlapping matches made one.
 fn blocked_ranges(step: &Step<'_>, text: &str) -> Vec<Range<usize>> {
     let patterns = step.env.policy.block_patterns.iter();
-    merge_ranges(patterns.flat_map(|(_, regex)| regex.find_iter(text)).map(|found| found.range()).collect())
+    merge_ranges(patterns.flat_map(|regex| regex.find_iter(text)).map(|found| found.range()).collect())
 }

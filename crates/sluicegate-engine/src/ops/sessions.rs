@@ -59,7 +59,7 @@ pub fn open_calls(step: &Step<'_>) -> OpenCalls {
         call_id: call.id,
         tool: call.tool,
         seq: call.seq,
-        label: call.result,
+        label: call.terms.result.clone(),
     });
     OpenCalls { open_calls: open_calls.collect(), older_open_calls: calls.older_open() }
 }

@@ -77,7 +77,7 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         tools: IndexMap::new(),
         globs: Vec::new(),
         block_patterns: regexes("block_patterns", &file.block_patterns)?,
-        scanner: SecretScanner::new(secret_patterns.into_iter().map(|(_, regex)| regex).collect()),
+        scanner: SecretScanner::new(secret_patterns),
         allowed_link_hosts: link_hosts(&file.allowed_link_hosts)?,
         trusted_servers: (file.mcp_servers.iter())
             .filter(|(_, server)| server.trust_server_ifc)
@@ -191,7 +191,7 @@ fn approval_ttl(text: &str) -> Result<SignedDuration, Fault> {
         })
 }
 
-fn regexes(key: &str, written: &IndexMap<String, String>) -> Result<Vec<(String, Regex)>, Fault> {
+fn regexes(key: &str, written: &IndexMap<String, String>) -> Result<Vec<Regex>, Fault> {
     let compile = |(name, pattern): (&String, &String)| match Regex::new(pattern) {
         Ok(regex) if regex.is_match("") => {
             Err(Fault::new(&[key, name], "this regex matches empty text, and so everything", "use `+` in place of `*`"))
@@ -205,7 +205,7 @@ fn regexes(key: &str, written: &IndexMap<String, String>) -> Result<Vec<(String,
             "this regex ends with a line break",
             "start its block with `|-`, or write `\\n`",
         )),
-        Ok(regex) => Ok((name.clone(), regex)),
+        Ok(regex) => Ok(regex),
         Err(error) => {
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");

@@ -46,7 +46,7 @@ pub struct Policy {
     /// Entries by name or glob, in the file's order.
     pub tools: IndexMap<String, Tool>,
     pub(crate) globs: Vec<Glob>,
-    pub(crate) block_patterns: Vec<(String, Regex)>,
+    pub(crate) block_patterns: Vec<Regex>,
     pub(crate) scanner: SecretScanner,
     pub(crate) allowed_link_hosts: Vec<HostPattern>,
     pub(crate) trusted_servers: BTreeSet<String>,

@@ -6,6 +6,7 @@ use serde_json::Value;
 use sluicegate_labels::{Label, Principals};
 
 use super::file::{FieldTrust, Mode, Owners};
+use crate::ids::Name;
 use crate::paths::{PathTree, is_absent, one_or_many};
 use crate::values::{Pattern, ValueType};
 
@@ -145,6 +146,10 @@ impl Selector {
 }
 
 impl Rule {
+    pub(crate) fn is_granted_by(&self, capabilities: &BTreeSet<Name>) -> bool {
+        self.requires.iter().all(|required| capabilities.iter().any(|held| held.as_str() == required))
+    }
+
     pub fn principals<'a>(&'a self, of_session: &'a Principals) -> &'a Principals {
         match &self.owners {
             Owners::Keyword(_) => of_session,

@@ -4,94 +4,24 @@
 //! result label, and is found again in the event log when its result arrives.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use sluicegate_labels::Label;
 
-use crate::event::{Body, Check, Event, is_default};
-use crate::ids::{CallId, Digest, ToolName};
+use super::call::Call;
+use crate::ids::{CallId, Digest};
 use crate::trace::{Cause, Traced};
-use crate::violation::Decision;
 
 const MAX_OPEN: usize = 64;
 /// More than a run makes under the default hop limit.
 const MAX_CLOSED: usize = 128;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Call {
-    pub(crate) id: CallId,
-    pub(crate) tool: ToolName,
-    /// Of the earliest check that is still unlabelled.
-    pub(crate) seq: u64,
-    /// *R*.
-    pub(crate) result: Label,
-    /// *A*.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) arguments: Label,
-    /// `None` if the id was used for two unlike calls, whose results no rule can tell apart.
-    pub(crate) basis: Option<Basis>,
-    /// Whether *E* was untrusted, so that an attacker may have chosen the arguments.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) influenced: bool,
-}
-
-/// Which rules the call was judged by.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Basis {
-    pub(crate) policy: Digest,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) case: Option<usize>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) open_world: bool,
-}
-
-impl Call {
-    pub(super) fn new(event: &Event, check: &Check) -> Self {
-        Self {
-            id: check.call_id.clone(),
-            tool: check.tool.clone(),
-            seq: event.seq,
-            result: check.result_label.clone(),
-            arguments: check.arguments_label.clone(),
-            basis: Some(Basis { policy: event.policy, case: check.case, open_world: check.open_world }),
-            influenced: !check.context.is_trusted() || !check.arguments_label.is_trusted(),
-        }
-    }
-
-    fn join(&mut self, earlier: &Self) {
-        self.result = self.result.join(&earlier.result);
-        self.arguments = self.arguments.join(&earlier.arguments);
-        self.influenced |= earlier.influenced;
-        if self.tool != earlier.tool || self.basis != earlier.basis {
-            self.basis = None;
-        }
-    }
-
-    /// Rebuilds a call that is no longer held from its events, if it can still be labelled.
-    ///
-    /// With it comes the label that its tally must give up, if it is still open.
-    pub(crate) fn recall(events: &[Event], run_started: u64) -> Option<(Self, Option<Label>)> {
-        let (mut call, mut tallied, mut closed_at) = (None::<Self>, None, 0);
-        for event in events {
-            match &event.body {
-                Body::Check(check) if check.decision == Decision::Allow => {
-                    let mut latest = Self::new(event, check);
-                    if let Some(earlier) = call.filter(|_| tallied.is_some() || closed_at > run_started) {
-                        latest.join(&earlier);
-                    }
-                    (call, tallied) = (Some(latest), Some(check.result_label.clone()));
-                }
-                Body::Label(_) => (tallied, closed_at) = (None, event.seq),
-                _ => {}
-            }
-        }
-        call.filter(|_| tallied.is_some() || closed_at > run_started).map(|call| (call, tallied))
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Calls {
+    #[serde(with = "super::call_list")]
     open: VecDeque<Call>,
+    #[serde(with = "super::call_list")]
     closed: VecDeque<Call>,
     older: Vec<Tally>,
     batch: Option<Batch>,
@@ -130,7 +60,7 @@ impl Calls {
             context.absorb(&tally.result, || tally.first.clone());
         }
         for call in self.open.iter().filter(|call| call.seq < exempt_from) {
-            context.absorb(&call.result, || Cause::tool(call.seq, &call.tool));
+            context.absorb(&call.terms.result, || Cause::tool(call.seq, &call.tool));
         }
     }
 
@@ -155,7 +85,13 @@ impl Calls {
         if self.open.len() == MAX_OPEN
             && let Some(oldest) = self.open.pop_front()
         {
-            self.add_to_tally(Tally { first: Cause::tool(oldest.seq, &oldest.tool), result: oldest.result, count: 1 });
+            let first = Cause::tool(oldest.seq, &oldest.tool);
+            self.add_to_tally(Tally { first, result: oldest.terms.result.clone(), count: 1 });
+        }
+        if let Some(alike) =
+            self.open.iter().rev().chain(self.closed.iter().rev()).find(|held| held.terms == call.terms)
+        {
+            call.terms = Arc::clone(&alike.terms);
         }
         self.open.push_back(call);
     }

@@ -1,5 +1,7 @@
 //! A session's state: the fold of its events. Every part is bounded, so no step costs more in a long session.
 
+mod call;
+mod call_list;
 mod calls;
 mod usage;
 
@@ -9,7 +11,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use sluicegate_labels::{Label, Principals};
 
-pub(crate) use calls::{Call, Calls};
+pub(crate) use call::Call;
+pub(crate) use calls::Calls;
 pub(crate) use usage::Usage;
 
 use crate::api::ApprovalStatus;

@@ -8,28 +8,34 @@ use std::{
     fs::File,
     path::PathBuf,
     sync::{Mutex, PoisonError},
+    time::Duration,
 };
 
-use sqlx::{SqliteConnection, SqlitePool, sqlite::SqliteConnectOptions};
+use sqlx::{SqliteConnection, sqlite::SqliteConnectOptions};
 use tokio::task::JoinHandle;
 
-use super::Write;
+use super::{Db, Write, sql};
+use crate::Result;
 
 const PAGE_BYTES: usize = 4096;
 /// A long log lets one copy of a busy page stand for many writes of it.
 const LOG_PAGES: usize = 12_000;
 const COPY: &str = "PRAGMA wal_checkpoint(PASSIVE)";
+const EMPTY: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Checkpoints {
-    pool: SqlitePool,
+    readers: Db,
+    path: PathBuf,
     /// An estimate of the log's length.
     pages: usize,
     copying: Option<JoinHandle<()>>,
+    emptying: Option<JoinHandle<Result<()>>>,
 }
 
 impl Checkpoints {
-    pub fn new(pool: SqlitePool) -> Self {
-        Self { pool, pages: 0, copying: None }
+    pub fn new(readers: Db, path: PathBuf) -> Self {
+        Self { readers, path, pages: 0, copying: None, emptying: None }
     }
 
     /// SQLite's own checkpoints remain, for writes that are larger than they look, such as deletions.
@@ -48,12 +54,12 @@ impl Checkpoints {
             let _ = sqlx::raw_sql(COPY).execute(writer).await;
             self.pages = 0;
         } else if self.copying.is_none() && self.pages > LOG_PAGES {
-            let pool = self.pool.clone();
+            let (readers, path) = (self.readers.clone(), self.path.clone());
             self.copying = Some(tokio::spawn(async move {
                 // The second copies what was written during the first.
                 for _ in 0..2 {
-                    let _ = sqlx::raw_sql(COPY).execute(&pool).await;
-                    let path = pool.connect_options().get_filename().to_owned();
+                    let _ = readers.rows(sql(COPY)).await;
+                    let path = path.clone();
                     let _ = tokio::task::spawn_blocking(|| flush(path)).await;
                 }
             }));
@@ -66,14 +72,25 @@ impl Checkpoints {
         if let Some(copying) = self.copying.take() {
             let _ = copying.await;
         }
-        let blocked: Vec<bool> = sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_all(writer).await?;
-        if blocked.contains(&true) {
-            tracing::warn!(
-                "a long read kept SQLite's log in use, so an erased key stays in it until it is overwritten"
-            );
+        let blocked: Vec<bool> = sqlx::query_scalar(EMPTY).fetch_all(writer).await?;
+        if blocked.contains(&true) && self.emptying.as_ref().is_none_or(JoinHandle::is_finished) {
+            tracing::warn!("a long read keeps an erased key in SQLite's log, which will be emptied when the read ends");
+            self.emptying = Some(tokio::spawn(empty_when_unused(self.readers.clone())));
         }
         self.pages = 0;
         Ok(())
+    }
+}
+
+/// Emptying holds up writers while it waits for a read, so it is tried only after a copy that no read held back.
+async fn empty_when_unused(readers: Db) -> Result<()> {
+    loop {
+        tokio::time::sleep(RETRY_PAUSE).await;
+        let copy = readers.one(sql(COPY)).await?;
+        let is_whole = !copy.get::<bool>("busy")? && copy.get::<i64>("log")? == copy.get::<i64>("checkpointed")?;
+        if is_whole && !readers.one(sql(EMPTY)).await?.get::<bool>("busy")? {
+            return Ok(());
+        }
     }
 }
 

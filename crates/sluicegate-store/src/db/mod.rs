@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod postgres;
+mod readers;
 mod schema;
 mod sqlite;
 mod statement;
@@ -9,14 +10,15 @@ mod write;
 
 use std::{path::PathBuf, time::Duration};
 
-use sqlx::{Connection as _, PgConnection, PgPool, SqlitePool};
+use readers::{Readers, Source};
+use sqlx::{Connection as _, PgConnection};
 pub(crate) use statement::{Row, Statement, Value, sql};
 use tokio::time::timeout;
 pub(crate) use write::{Failure, Head, Table, Write};
 
 use crate::{Error, Result};
 
-const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// A connection unused for this long is tested first, so that a restart of the database fails no later request.
 pub(crate) const TEST_AFTER: Duration = Duration::from_millis(100);
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -29,33 +31,29 @@ pub enum Location {
     Postgres(String),
 }
 
-/// The pool that reads go through.
 #[derive(Clone)]
-pub(crate) enum Db {
-    Postgres(PgPool),
-    Sqlite(SqlitePool),
-}
+pub(crate) struct Db(Readers);
 
 impl Db {
     pub async fn open(location: &Location) -> Result<Self> {
-        Ok(match location {
-            Location::Postgres(url) => Self::Postgres(postgres::open(url).await?),
-            Location::Sqlite(path) => Self::Sqlite(sqlite::open(path).await?),
-        })
+        Ok(Self(match location {
+            Location::Postgres(url) => Readers::new(Source::Postgres(postgres::open(url).await?), postgres::READERS),
+            Location::Sqlite(path) => Readers::new(Source::Sqlite(sqlite::open(path).await?), sqlite::READERS),
+        }))
     }
 
     pub fn description(&self) -> String {
-        match self {
-            Self::Postgres(pool) => postgres::describe(&pool.connect_options()),
-            Self::Sqlite(pool) => format!("SQLite at {}", pool.connect_options().get_filename().display()),
+        match self.0.source() {
+            Source::Postgres(options) => postgres::describe(options),
+            Source::Sqlite(options) => format!("SQLite at {}", options.get_filename().display()),
         }
     }
 
     /// The SQL that tests a column against the [`Value::List`] in `parameter`.
     pub fn in_list(&self, parameter: &str) -> String {
-        match self {
-            Self::Postgres(_) => format!("= ANY (ARRAY(SELECT json_array_elements_text({parameter}::json)))"),
-            Self::Sqlite(_) => format!("IN (SELECT value FROM json_each({parameter}))"),
+        match self.0.source() {
+            Source::Postgres(_) => format!("= ANY (ARRAY(SELECT json_array_elements_text({parameter}::json)))"),
+            Source::Sqlite(_) => format!("IN (SELECT value FROM json_each({parameter}))"),
         }
     }
 
@@ -68,15 +66,7 @@ impl Db {
         if statement.has_nul() {
             return Ok(Vec::new());
         }
-        let rows = async {
-            Ok(match self {
-                Self::Postgres(pool) => {
-                    postgres::read(pool, &statement).await?.into_iter().map(Row::Postgres).collect()
-                }
-                Self::Sqlite(pool) => statement.query().fetch_all(pool).await?.into_iter().map(Row::Sqlite).collect(),
-            })
-        };
-        timeout(limit, Box::pin(rows)).await?
+        timeout(limit, Box::pin(self.0.rows(&statement))).await?
     }
 
     pub async fn optional(&self, statement: Statement) -> Result<Option<Row>> {
@@ -89,21 +79,15 @@ impl Db {
 
     /// A connection for the writer alone.
     pub async fn connect(&self) -> Result<Connection> {
-        Ok(match self {
-            Self::Postgres(pool) => Connection::Postgres(postgres::connect(&pool.connect_options()).await?),
-            Self::Sqlite(pool) => Connection::Sqlite(sqlite::Writer::connect(pool).await?),
+        Ok(match self.0.source() {
+            Source::Postgres(options) => Connection::Postgres(postgres::connect(options).await?),
+            Source::Sqlite(options) => Connection::Sqlite(sqlite::Writer::connect(options, self.clone()).await?),
         })
     }
 
     pub async fn close(&self) {
-        let closing = async {
-            match self {
-                Self::Postgres(pool) => pool.close().await,
-                Self::Sqlite(pool) => pool.close().await,
-            }
-        };
         // A database that has stopped answering must not hold up a shutdown.
-        let _ = timeout(ACQUIRE_TIMEOUT, closing).await;
+        let _ = timeout(CONNECT_TIMEOUT, self.0.close()).await;
     }
 }
 
@@ -123,7 +107,7 @@ impl Connection {
 
     pub async fn is_alive(&mut self) -> bool {
         match self {
-            Self::Postgres(connection) => matches!(timeout(ACQUIRE_TIMEOUT, connection.ping()).await, Ok(Ok(()))),
+            Self::Postgres(connection) => matches!(timeout(CONNECT_TIMEOUT, connection.ping()).await, Ok(Ok(()))),
             Self::Sqlite(_) => true,
         }
     }

@@ -3,16 +3,15 @@
 use std::fmt::Write as _;
 
 use sqlx::{
-    Arguments, AssertSqlSafe, ConnectOptions, Connection, Encode, PgConnection, PgPool, Postgres, Row, Type,
-    pool::PoolConnection,
-    postgres::{PgArguments, PgConnectOptions, PgPoolOptions, PgRow},
+    Arguments, AssertSqlSafe, ConnectOptions, Connection, Encode, PgConnection, Postgres, Row, Type,
+    postgres::{PgArguments, PgConnectOptions},
 };
 use tokio::time::timeout;
 
-use super::{ACQUIRE_TIMEOUT, Failure, READ_TIMEOUT, Statement, TEST_AFTER, Table, Value, Write, schema};
+use super::{CONNECT_TIMEOUT, Failure, READ_TIMEOUT, Table, Value, Write, schema, write::groups};
 use crate::{Error, Result};
 
-const READERS: u32 = 8;
+pub const READERS: usize = 8;
 
 /// The timeouts free the counter row if this replica is cut off while it holds it. The planner's settings keep a plan
 /// that was made for an empty table right for a large one.
@@ -27,7 +26,8 @@ const WRITER_SETTINGS: &str = "
     SET jit = off;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
-pub async fn open(url: &str) -> Result<PgPool> {
+/// Brings the schema up to date, and returns how to connect.
+pub async fn open(url: &str) -> Result<PgConnectOptions> {
     let options = url.parse::<PgConnectOptions>()?.disable_statement_logging();
     let mut connection = timeout(READ_TIMEOUT, options.connect()).await??;
     let mut transaction = connection.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
@@ -39,11 +39,7 @@ pub async fn open(url: &str) -> Result<PgPool> {
     sqlx::raw_sql(AssertSqlSafe(schema::upgrade(schema::POSTGRES, applied)?)).execute(&mut *transaction).await?;
     transaction.commit().await?;
     connection.close().await?;
-    let pool = PgPoolOptions::new().max_connections(READERS).acquire_timeout(ACQUIRE_TIMEOUT);
-    let pool = pool.test_before_acquire(false).before_acquire(|connection, usage| {
-        Box::pin(async move { Ok(usage.idle_for < TEST_AFTER || connection.ping().await.is_ok()) })
-    });
-    Ok(pool.connect_lazy_with(options))
+    Ok(options)
 }
 
 pub fn describe(options: &PgConnectOptions) -> String {
@@ -53,24 +49,9 @@ pub fn describe(options: &PgConnectOptions) -> String {
 }
 
 pub async fn connect(options: &PgConnectOptions) -> Result<PgConnection> {
-    let mut connection = timeout(ACQUIRE_TIMEOUT, options.connect()).await??;
+    let mut connection = timeout(CONNECT_TIMEOUT, options.connect()).await??;
     sqlx::raw_sql(WRITER_SETTINGS).execute(&mut connection).await?;
     Ok(connection)
-}
-
-pub async fn read(pool: &PgPool, statement: &Statement) -> sqlx::Result<Vec<PgRow>> {
-    let mut borrowed = Borrowed(pool.acquire().await?);
-    statement.query().fetch_all(&mut *borrowed.0).await
-}
-
-/// sqlx pings a connection that it takes back, with no timeout. Each one that went silent, as in a failover, would
-/// keep its place in the pool for ever.
-struct Borrowed(PoolConnection<Postgres>);
-
-impl Drop for Borrowed {
-    fn drop(&mut self) {
-        tokio::spawn(timeout(ACQUIRE_TIMEOUT, self.0.return_to_pool()));
-    }
 }
 
 pub async fn write(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Result<Vec<usize>> {
@@ -99,7 +80,7 @@ async fn insert_event(connection: &mut PgConnection, event: &[Value]) -> sqlx::R
     let query = sqlx::query(AssertSqlSafe(format!(
         "WITH taken AS (
              UPDATE counter SET position = position + 1, latest_ms = greatest(latest_ms, $3)
-             WHERE $2 - 1 = (SELECT seq FROM events WHERE session_id = $1 ORDER BY seq DESC LIMIT 1)
+             WHERE $2 - 1 = (SELECT seq FROM events WHERE session_id = $1 AND seq >= $2 - 1 ORDER BY seq DESC LIMIT 1)
              RETURNING position, latest_ms)
          INSERT INTO events (position, latest_ms, {columns})
          SELECT position, latest_ms, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11 FROM taken"
@@ -111,18 +92,23 @@ async fn insert_event(connection: &mut PgConnection, event: &[Value]) -> sqlx::R
 /// Inserts the rows of every write whose sessions are where it expects, and returns the indexes of the others.
 ///
 /// A rival that commits while this statement runs is caught by the unique key instead. Every insert reads `taken`, so
-/// the counter row is the first lock that any batch takes, and batches cannot deadlock.
+/// the counter row is the first lock that any batch takes, and batches cannot deadlock. Without its lower bound on `seq`,
+/// the search for a session's last event would read all of that session's entries on the page.
 async fn insert(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Result<Vec<usize>> {
     let mut arrays = Arrays::default();
-    let heads = || writes.iter().zip(0_i64..).flat_map(|(write, job)| write.heads.iter().map(move |head| (job, head)));
-    arrays.add(heads().map(|(job, _)| job))?;
-    arrays.add(heads().map(|(_, head)| &*head.session))?;
-    arrays.add(heads().map(|(_, head)| head.seq))?;
+    let groups = groups(writes);
+    let mut heads = Vec::with_capacity(writes.len());
+    for (write, job) in writes.iter().zip(&groups) {
+        heads.extend(write.heads.iter().filter(|head| !head.is_in_batch()).map(|head| (*job, head)));
+    }
+    arrays.add(heads.iter().map(|(job, _)| job))?;
+    arrays.add(heads.iter().map(|(_, head)| &*head.session))?;
+    arrays.add(heads.iter().map(|(_, head)| head.seq))?;
     let mut text = String::from(
         "WITH stale AS MATERIALIZED (
              SELECT job FROM unnest($1, $2, $3) AS head(job, session_id, seq)
-             WHERE seq <> coalesce(
-                 (SELECT seq FROM events WHERE session_id = head.session_id ORDER BY seq DESC LIMIT 1), 0))",
+             WHERE seq <> coalesce((SELECT seq FROM events WHERE session_id = head.session_id AND seq >= head.seq
+                                    ORDER BY seq DESC LIMIT 1), 0))",
     );
 
     let events = Table::Events.rows(writes);
@@ -130,7 +116,7 @@ async fn insert(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Resul
         text.push_str(", taken AS (SELECT FROM counter FOR UPDATE)");
     } else {
         let (_, columns) = Table::Events.layout();
-        let fresh = arrays.table(columns, &events)?;
+        let fresh = arrays.table(columns, &events, &groups)?;
         let _ = write!(
             text,
             ", fresh AS MATERIALIZED (SELECT {columns} FROM {fresh}),
@@ -147,7 +133,7 @@ async fn insert(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Resul
         let rows = table.rows(writes);
         if !rows.is_empty() {
             let ((name, columns), on_conflict) = (table.layout(), table.on_conflict());
-            let fresh = arrays.table(columns, &rows)?;
+            let fresh = arrays.table(columns, &rows, &groups)?;
             let _ = write!(
                 text,
                 ", new_{name} AS (INSERT INTO {name} ({columns}) SELECT {columns} FROM taken, {fresh} {on_conflict})"
@@ -159,7 +145,7 @@ async fn insert(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Resul
     // `fetch_all` reads on to the end of the transaction, where a commit can still fail.
     let rows = sqlx::query_with(AssertSqlSafe(text), arrays.0).fetch_all(connection).await?;
     let stale: Vec<i64> = rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)?;
-    Ok(stale.into_iter().filter_map(|job| job.try_into().ok()).collect())
+    Ok(groups.iter().enumerate().filter(|(_, group)| stale.contains(group)).map(|(index, _)| index).collect())
 }
 
 /// A statement's parameters, each one a column of a batch.
@@ -175,9 +161,9 @@ impl Arrays {
     }
 
     /// Adds `rows`, and returns the SQL that reads back those of the writes that are not stale.
-    fn table(&mut self, columns: &str, rows: &[(usize, &[Value])]) -> sqlx::Result<String> {
+    fn table(&mut self, columns: &str, rows: &[(usize, &[Value])], groups: &[i64]) -> sqlx::Result<String> {
         let first = self.0.len() + 1;
-        self.add(rows.iter().map(|(job, _)| *job as i64))?;
+        self.add(rows.iter().map(|(write, _)| groups.get(*write)))?;
         for (index, sample) in rows.first().into_iter().flat_map(|(_, row)| row.iter().enumerate()) {
             let column = rows.iter().map(|(_, row)| row.get(index));
             match sample {

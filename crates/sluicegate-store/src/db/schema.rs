@@ -2,7 +2,10 @@
 
 use crate::{Error, Result};
 
-pub const POSTGRES: &[&str] = &[include_str!("../../migrations/postgres/0001_init.sql")];
+pub const POSTGRES: &[&str] = &[
+    include_str!("../../migrations/postgres/0001_init.sql"),
+    include_str!("../../migrations/postgres/0002_inline_snapshots.sql"),
+];
 pub const SQLITE: &[&str] = &[include_str!("../../migrations/sqlite/0001_init.sql")];
 
 pub const PREPARE: &str = "CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)";

@@ -2,18 +2,19 @@
 
 use std::{fs::OpenOptions, path::Path, sync::Arc, time::Duration};
 
+use futures::TryStreamExt;
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Connection, Sqlite, SqliteConnection, SqlitePool,
-    sqlite::{SqliteArguments, SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous},
+    AssertSqlSafe, ConnectOptions, Connection, Executor, Sqlite, SqliteConnection,
+    sqlite::{SqliteArguments, SqliteConnectOptions, SqliteSynchronous},
 };
 
-use super::{ACQUIRE_TIMEOUT, Failure, Table, Value, Write, checkpoints::Checkpoints, schema};
+use super::{Db, Failure, Table, Value, Write, checkpoints::Checkpoints, schema};
 use crate::{Error, Result};
 
-const READERS: u32 = 4;
-/// Page caches, in SQLite's notation for KiB. Every commit empties a reader's, so it can be small.
+pub const READERS: usize = 4;
+/// Page caches, in SQLite's notation for KiB. Every commit empties a reader's, and the writer's need hold only a batch.
 const READER_CACHE: &str = "-256";
-const WRITER_CACHE: &str = "-2000";
+const WRITER_CACHE: &str = "-640";
 const ROWS_PER_INSERT: usize = 64;
 /// Where `time_ms` is in a row of [`Table::Events`].
 const EVENT_TIME: usize = 2;
@@ -25,7 +26,8 @@ const CONSTRAINT_PRIMARY_KEY: i32 = 1555;
 const CONSTRAINT_TRIGGER: i32 = 1811;
 const CONSTRAINT_UNIQUE: i32 = 2067;
 
-pub async fn open(path: &Path) -> Result<SqlitePool> {
+/// Brings the schema up to date, and returns how to connect.
+pub async fn open(path: &Path) -> Result<SqliteConnectOptions> {
     create_private(path).map_err(|error| Error::Unavailable(format!("cannot open {}: {error}", path.display())))?;
     let options = SqliteConnectOptions::new()
         .filename(path)
@@ -44,11 +46,8 @@ pub async fn open(path: &Path) -> Result<SqlitePool> {
     let applied = sqlx::query_scalar(schema::APPLIED).fetch_one(&mut *transaction).await?;
     sqlx::raw_sql(AssertSqlSafe(schema::upgrade(schema::SQLITE, applied)?)).execute(&mut *transaction).await?;
     transaction.commit().await?;
-
-    let pool = SqlitePoolOptions::new().max_connections(READERS).acquire_timeout(ACQUIRE_TIMEOUT);
-    let pool = pool.test_before_acquire(false).connect_with(options).await?;
     connection.close().await?;
-    Ok(pool)
+    Ok(options)
 }
 
 /// SQLite gives its other files the mode of this one.
@@ -82,10 +81,9 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub async fn connect(pool: &SqlitePool) -> sqlx::Result<Self> {
-        let options = Checkpoints::configure(SqliteConnectOptions::clone(&pool.connect_options()));
-        let connection = options.pragma("cache_size", WRITER_CACHE).connect().await?;
-        Ok(Self { connection, checkpoints: Checkpoints::new(pool.clone()) })
+    pub async fn connect(options: &SqliteConnectOptions, readers: Db) -> sqlx::Result<Self> {
+        let connection = Checkpoints::configure(options.clone()).pragma("cache_size", WRITER_CACHE).connect().await?;
+        Ok(Self { connection, checkpoints: Checkpoints::new(readers, options.get_filename().to_owned()) })
     }
 
     pub async fn write(&mut self, writes: &[&Write]) -> sqlx::Result<()> {
@@ -149,24 +147,27 @@ struct Insert<'a> {
 }
 
 impl Insert<'_> {
+    /// SQLite reports on a statement only once it has committed, so the end of sqlx's stream is not worth a second wake.
     async fn run(&self, connection: &mut SqliteConnection) -> sqlx::Result<()> {
-        self.bind_to(sqlx::query(AssertSqlSafe(self.sql()))).execute(connection).await.map(drop)
+        let mut outcomes = connection.execute_many(self.bind_to(sqlx::query(AssertSqlSafe(self.sql()))));
+        outcomes.try_next().await?.map(drop).ok_or(sqlx::Error::WorkerCrashed)
     }
 
     /// It has room for a power of two of rows, so few are ever prepared. Spare rows stay null, and are skipped.
     fn sql(&self) -> String {
-        let (name, columns) = self.table.layout();
-        let row = format!("(?{}),", ",?".repeat(columns.matches(',').count()));
-        let values = row.repeat(self.rows.len().next_power_of_two());
-        let values = format!("FROM (VALUES {}) WHERE column1 IS NOT NULL", values.trim_end_matches(','));
-        if self.table == Table::Events {
-            format!(
-                "INSERT INTO events (latest_ms, {columns})
-                 SELECT max(?, coalesce((SELECT latest_ms FROM events ORDER BY position DESC LIMIT 1), 0)), * {values}"
-            )
-        } else {
-            format!("INSERT INTO {name} ({columns}) SELECT * {values} {}", self.table.on_conflict())
-        }
+        const LATEST: &str = "max(?, coalesce((SELECT latest_ms FROM events ORDER BY position DESC LIMIT 1), 0)),";
+        let ((name, columns), on_conflict) = (self.table.layout(), self.table.on_conflict());
+        let (first_column, first) = if self.table == Table::Events { ("latest_ms,", LATEST) } else { ("", "") };
+        let row = format!("?{}", ",?".repeat(columns.matches(',').count()));
+        let source = match self.rows.len().next_power_of_two() {
+            // A SELECT of events goes through a temporary table.
+            1 => format!("VALUES ({first} {row})"),
+            room => {
+                let rows = format!(",({row})").repeat(room - 1);
+                format!("SELECT {first} * FROM (VALUES ({row}){rows}) WHERE column1 IS NOT NULL")
+            }
+        };
+        format!("INSERT INTO {name} ({first_column} {columns}) {source} {on_conflict}")
     }
 
     fn bind_to(&self, mut query: Query) -> Query {

@@ -1,9 +1,9 @@
 //! One commit, as rows and statements that either database can merge with others.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use super::{Statement, Value};
-use crate::Error;
+use crate::{Error, Receipt};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Table {
@@ -66,6 +66,15 @@ impl Table {
 pub(crate) struct Head {
     pub session: Arc<str>,
     pub seq: i64,
+    /// The commit of that event, if this process made it. Another replica's event can have the same seq.
+    pub commit: Option<Receipt>,
+}
+
+impl Head {
+    /// Whether an earlier write of the same batch has the event, so that the database does not have it yet.
+    pub fn is_in_batch(&self) -> bool {
+        self.commit.as_ref().is_some_and(Receipt::is_pending)
+    }
 }
 
 #[derive(Default)]
@@ -84,10 +93,31 @@ impl Write {
         Self { then: vec![statement], ..Self::default() }
     }
 
+    pub fn follows_a_failure(&self) -> bool {
+        self.heads.iter().any(|head| head.commit.as_ref().is_some_and(Receipt::has_failed))
+    }
+
     pub fn insert(&mut self, table: Table, row: Vec<Value>) {
         self.bytes += row.iter().map(Value::size).sum::<usize>();
         self.rows.push((table, row));
     }
+}
+
+/// A number for each write of a batch. Writes that build on each other share one, and must stand or fall together.
+pub(crate) fn groups(writes: &[&Write]) -> Vec<i64> {
+    let mut groups: Vec<i64> = (0..).take(writes.len()).collect();
+    if !writes.iter().flat_map(|write| &write.heads).any(Head::is_in_batch) {
+        return groups;
+    }
+    let mut last_write_to = HashMap::new();
+    for (index, write) in writes.iter().enumerate() {
+        for earlier in write.heads.iter().filter_map(|head| last_write_to.insert(&head.session, index)) {
+            if let Some((&kept, &merged)) = groups.get(earlier).zip(groups.get(index)) {
+                groups.iter_mut().filter(|group| **group == merged).for_each(|group| *group = kept);
+            }
+        }
+    }
+    groups
 }
 
 /// Why a batch was not acknowledged.

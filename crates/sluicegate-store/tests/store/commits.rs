@@ -1,6 +1,6 @@
 use std::sync::{Arc, Mutex};
 
-use futures::{FutureExt, future::join_all};
+use futures::future::join_all;
 use sluicegate_store::{Append, Error, NewEvent, Tally};
 
 use crate::fixture::*;
@@ -13,7 +13,7 @@ crate::on_both!(
     two_sessions_commit_together_or_not_at_all,
     bad_commits_fail_alone,
     replicas_that_race_take_each_seq_once,
-    an_abandoned_commit_spends_its_log,
+    an_abandoned_commit_is_still_written,
     an_edited_event_does_not_load,
     a_call_has_its_events,
 );
@@ -127,15 +127,14 @@ async fn replicas_that_race_take_each_seq_once(fixture: Fixture) {
     assert_eq!(trail(&stores[1], Default::default()).await[1..], expected);
 }
 
-async fn an_abandoned_commit_spends_its_log(fixture: Fixture) {
+async fn an_abandoned_commit_is_still_written(fixture: Fixture) {
     let store = fixture.open().await;
     let mut log = session(&store, "s").await;
-    if append(&store, &mut log, event("abandoned")).now_or_never().is_none() {
-        assert_eq!(store.is_current(&log).await, Ok(false));
-        assert_eq!(append(&store, &mut log, event("next")).await, Err(Error::Stale));
-    }
+    drop(store.submit(vec![Append::new(&mut log, vec![event("abandoned")])]).await.unwrap());
+    assert_eq!(store.is_current(&log).await, Ok(true));
+    drop(store.submit(vec![Append::new(&mut log, vec![event("next")])]).await.unwrap());
     store.close().await;
-    assert_eq!(trail(&fixture.open().await, Default::default()).await, ["s", "abandoned"]);
+    assert_eq!(trail(&fixture.open().await, Default::default()).await, ["s", "abandoned", "next"]);
 }
 
 async fn an_edited_event_does_not_load(fixture: Fixture) {

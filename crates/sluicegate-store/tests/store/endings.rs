@@ -1,5 +1,7 @@
+use std::time::Duration;
+
 use sluicegate_store::{Append, Ending, Error, Location, Log, SessionFilter, Store};
-use sqlx::{ConnectOptions, sqlite::SqliteConnectOptions};
+use sqlx::{ConnectOptions, SqliteConnection, sqlite::SqliteConnectOptions};
 
 use crate::{approvals::approval, fixture::*};
 
@@ -87,21 +89,45 @@ async fn sessions_list_by_owner_and_principal(fixture: Fixture) {
     assert_eq!((&*page.items[0].id, page.next.as_deref()), ("a", Some("a")));
 }
 
+/// A furnished session on SQLite, its wrapped key, and a second connection to the file.
+async fn on_sqlite(fixture: &Fixture) -> (Store, Log, Vec<u8>, SqliteConnection) {
+    let Location::Sqlite(path) = &fixture.location else { unreachable!() };
+    let store = fixture.open().await;
+    let log = furnished(&store).await;
+    let mut connection = SqliteConnectOptions::new().filename(path).connect().await.unwrap();
+    let key = sqlx::query_scalar("SELECT wrapped_key FROM sessions").fetch_one(&mut connection).await.unwrap();
+    (store, log, key, connection)
+}
+
+fn is_on_disk(fixture: &Fixture, needle: &[u8]) -> bool {
+    let Location::Sqlite(path) = &fixture.location else { unreachable!() };
+    let mut files = path.parent().unwrap().read_dir().unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
+    files.any(|bytes| bytes.windows(needle.len()).any(|window| window == needle))
+}
+
 #[tokio::test]
 async fn sqlite_files_hold_no_plain_content_and_no_erased_key() {
     let fixture = Fixture::sqlite();
-    let Location::Sqlite(path) = &fixture.location else { unreachable!() };
-    let on_disk = |needle: &[u8]| {
-        let mut files =
-            path.parent().unwrap().read_dir().unwrap().map(|file| std::fs::read(file.unwrap().path()).unwrap());
-        files.any(|bytes| bytes.windows(needle.len()).any(|window| window == needle))
-    };
-    let store = fixture.open().await;
-    let mut log = furnished(&store).await;
-    let mut connection = SqliteConnectOptions::new().filename(path).connect().await.unwrap();
-    let key: Vec<u8> = sqlx::query_scalar("SELECT wrapped_key FROM sessions").fetch_one(&mut connection).await.unwrap();
-    assert!(on_disk(&key) && !on_disk(b"SENSITIVE"));
+    let (store, mut log, key, _) = on_sqlite(&fixture).await;
+    assert!(is_on_disk(&fixture, &key) && !is_on_disk(&fixture, b"SENSITIVE"));
 
     end(&store, &mut log, Ending::Erase).await;
-    assert!(!on_disk(&key));
+    assert!(!is_on_disk(&fixture, &key));
+}
+
+#[tokio::test]
+async fn an_erased_key_leaves_sqlites_files_when_a_long_read_ends() {
+    let fixture = Fixture::sqlite();
+    let (store, mut log, key, mut reader) = on_sqlite(&fixture).await;
+    sqlx::raw_sql("BEGIN; SELECT count(*) FROM events").execute(&mut reader).await.unwrap();
+    end(&store, &mut log, Ending::Erase).await;
+    assert!(is_on_disk(&fixture, &key));
+
+    sqlx::raw_sql("COMMIT").execute(&mut reader).await.unwrap();
+    let gone = async {
+        while is_on_disk(&fixture, &key) {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(60), gone).await.unwrap();
 }

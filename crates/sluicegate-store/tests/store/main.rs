@@ -8,19 +8,23 @@ mod content;
 mod endings;
 mod fixture;
 mod opening;
+mod pipelines;
 mod verify;
 
 /// Makes two tests of each named `async fn(Fixture)`, one for each database.
 macro_rules! on_both {
     ($($test:ident),* $(,)?) => {
+        crate::on_both!(on "multi_thread": $($test),*);
+    };
+    (on $flavor:literal: $($test:ident),* $(,)?) => {
         mod sqlite {$(
-            #[tokio::test(flavor = "multi_thread")]
+            #[tokio::test(flavor = $flavor)]
             async fn $test() {
                 super::$test(crate::fixture::Fixture::sqlite()).await;
             }
         )*}
         mod postgres {$(
-            #[tokio::test(flavor = "multi_thread")]
+            #[tokio::test(flavor = $flavor)]
             async fn $test() {
                 if let Some(fixture) = crate::fixture::Fixture::postgres().await {
                     super::$test(fixture).await;

@@ -3,7 +3,7 @@
 mod approvals;
 mod audit;
 mod check;
-pub mod connect;
+mod connect;
 mod init;
 mod logging;
 mod mcp;
@@ -14,13 +14,13 @@ mod replay;
 mod schema;
 mod serve;
 mod sessions;
+mod signals;
 mod token;
 mod unlock;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use sluicegate_client::terminal_safe;
 
 /// Decides whether an LLM agent's tool call may run.
 #[derive(Parser)]
@@ -79,7 +79,7 @@ pub async fn main() -> ExitCode {
         Verb::Sessions(verb) => sessions::run(verb).await,
     };
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {}", terminal_safe(&format!("{error:#}")));
+        output::print_error(&format!("{error:#}"));
         ExitCode::from(2)
     })
 }

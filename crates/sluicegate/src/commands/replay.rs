@@ -10,8 +10,9 @@ use sluicegate_client::{Client, terminal_safe};
 use sluicegate_engine::Policy;
 use sluicegate_replay::{PolicyText, Report, ScenarioFile, Target, Uncovered, discover};
 
-use super::connect::{Connection, DataDir};
+use super::connect::Connection;
 use super::output::{exit_code, print, print_json};
+use crate::secrets::DataDir;
 use crate::server::Throwaway;
 
 #[derive(clap::Args)]

@@ -11,10 +11,10 @@ use sluicegate_engine::Policy;
 use sluicegate_store::{Location, Store};
 use tokio::net::TcpListener;
 
-use super::connect::DataDir;
-use crate::model::Model;
-use crate::secrets::{self, Secret};
+use super::signals::Signals;
+use crate::secrets::{self, DataDir, Secret};
 use crate::server::{self, Credential, Credentials, Limits, Role, Service, Settings, Webhook};
+use sluicegate_quarantine::Model;
 
 const QUARANTINE_API_KEY: &str = "SLUICEGATE_QUARANTINE_API_KEY";
 const WEBHOOK_SECRET: &str = "SLUICEGATE_WEBHOOK_SECRET";
@@ -188,40 +188,5 @@ impl Args {
             return Ok(format!("curl {url}/readyz"));
         };
         Ok(format!("curl {url}/sessions -H \"Authorization: Bearer {token}\" -d '{{}}'"))
-    }
-}
-
-#[cfg(unix)]
-pub(super) struct Signals([tokio::signal::unix::Signal; 3]);
-
-#[cfg(unix)]
-impl Signals {
-    pub(super) fn new() -> std::io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        Ok(Self([signal(SignalKind::hangup())?, signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
-    }
-
-    pub(super) async fn next_is_reload(&mut self) -> bool {
-        let [hangup, terminate, interrupt] = &mut self.0;
-        tokio::select! {
-            _ = hangup.recv() => true,
-            _ = terminate.recv() => false,
-            _ = interrupt.recv() => false,
-        }
-    }
-}
-
-#[cfg(not(unix))]
-pub(super) struct Signals;
-
-#[cfg(not(unix))]
-impl Signals {
-    pub(super) fn new() -> std::io::Result<Self> {
-        Ok(Self)
-    }
-
-    pub(super) async fn next_is_reload(&mut self) -> bool {
-        let _ = tokio::signal::ctrl_c().await;
-        false
     }
 }

@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::connect::DataDir;
-use crate::secrets::Secret;
+use crate::secrets::{DataDir, Secret};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,6 +10,7 @@ mod memory;
 mod metrics;
 mod openapi;
 mod problem;
+mod reply;
 mod retention;
 mod router;
 mod routes;

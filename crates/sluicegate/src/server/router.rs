@@ -11,7 +11,7 @@ use utoipa_axum::routes;
 
 use super::problem::Problem;
 use super::routes::{
-    approvals, audit, calls, content, identity, operations, pins, quarantine, session_list, sessions, verify,
+    approvals, audit, calls, content, identity, operations, pins, quarantine, session_list, sessions, tools, verify,
 };
 use super::service::Service;
 
@@ -30,7 +30,7 @@ pub(super) fn api() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(content::check_output))
         .routes(routes!(content::envelope))
         .routes(routes!(quarantine::quarantine))
-        .routes(routes!(quarantine::tools))
+        .routes(routes!(tools::tools))
         .routes(routes!(approvals::list_approvals))
         .routes(routes!(approvals::get_approval, approvals::cancel_approval))
         .routes(routes!(approvals::approve))

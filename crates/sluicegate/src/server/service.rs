@@ -12,7 +12,7 @@ use super::auth::Credentials;
 use super::metrics::Metrics;
 use super::sessions::Cache;
 use super::webhook::Webhook;
-use crate::model::Model;
+use sluicegate_quarantine::Model;
 
 /// What a reload replaces, all at once.
 pub struct Settings {

@@ -21,7 +21,7 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::service::now;
-use crate::model::retry_after;
+use sluicegate_client::retry_after;
 
 const MAX_QUEUED: usize = 1024;
 const MAX_IN_FLIGHT: usize = 4;

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use sluicegate_testkit::server::{Server, Store};
 use sluicegate_testkit::{on_both_databases, server};
 
-use crate::{POLICY, Session, decide, status, violations};
+use crate::{POLICY, Session, decide, status, text, violations};
 
 on_both_databases!(races_on_one_server, races_across_two_replicas, a_replica_never_answers_from_a_stale_cache);
 
@@ -34,9 +34,17 @@ async fn race(servers: &[Server]) {
     let seqs: Vec<_> = session.events().await.iter().map(|event| event["seq"].as_u64().unwrap()).collect();
     assert_eq!(seqs, (1..=61).collect::<Vec<_>>());
 
+    let parent = Session::new(&servers[0]).await;
+    let children = servers.iter().cycle().take(6).map(async |server| {
+        let child = server.agent.post("/sessions", &json!({"parent": parent.id})).await.unwrap();
+        allowed(&Session { id: text(&child["id"]).into(), ..parent.clone() }, json!({"tool": "echo"}), 10).await
+    });
+    assert_eq!(join_all(children).await.into_iter().sum::<usize>(), 40, "children share their parent's hops");
+
     let create = |server| status(server, reqwest::Method::POST, "/sessions", json!({"id": "once"}));
     let created = join_all(servers.iter().cycle().take(6).map(|server| create(&server.agent))).await;
     assert_eq!(created.iter().map(|status| status - 200).sum::<u16>(), 1, "{created:?}");
+    assert!(servers[0].run(&["audit", "verify"]).await.status.success());
 }
 
 async fn a_replica_never_answers_from_a_stale_cache(store: Store) {

@@ -1,21 +1,34 @@
 //! What a release stored opens, whole, in every later one. A new storage format adds a file, and changes none.
 
 use serde_json::json;
-use sluicegate_testkit::server;
+use sluicegate_testkit::server::{Server, Store};
+use sluicegate_testkit::{on_both_databases, server};
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use crate::{Session, text, violations};
 
 const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/stored");
 
+on_both_databases!(a_store_of_the_first_format_opens_whole);
+
+async fn replace_store(server: &Server, name: &str) {
+    if let Some(url) = server.store().url() {
+        let dump = std::fs::read_to_string(format!("{STORED}/{name}.sql")).unwrap();
+        let script = AssertSqlSafe(format!("DROP SCHEMA public CASCADE; CREATE SCHEMA public; {dump}"));
+        sqlx::raw_sql(script).execute(&mut PgConnection::connect(url).await.unwrap()).await.unwrap();
+    } else {
+        std::fs::remove_dir_all(server.data_dir()).unwrap();
+        std::fs::create_dir(server.data_dir()).unwrap();
+        std::fs::copy(format!("{STORED}/{name}.db"), server.data_dir().join("sluicegate.db")).unwrap();
+    }
+}
+
 /// The session `kept` has a hidden page with a secret in it, 60 of its budget spent, a snapshot with later events,
 /// an open call `open`, and an approval. The session `erased` is erased.
-#[tokio::test]
-async fn a_store_of_the_first_format_opens_whole() {
-    let mut server = server!(std::fs::read_to_string(format!("{STORED}/policy.yaml")).unwrap()).start().await;
+async fn a_store_of_the_first_format_opens_whole(store: Store) {
+    let mut server = server!(std::fs::read_to_string(format!("{STORED}/policy.yaml")).unwrap()).on(store).start().await;
     server.stop().await;
-    std::fs::remove_dir_all(server.data_dir()).unwrap();
-    std::fs::create_dir(server.data_dir()).unwrap();
-    std::fs::copy(format!("{STORED}/format-1.db"), server.data_dir().join("sluicegate.db")).unwrap();
+    replace_store(&server, "format-1").await;
     server.restart().await;
     assert!(server.run(&["audit", "verify"]).await.status.success());
 

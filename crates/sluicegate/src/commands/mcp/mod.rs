@@ -3,6 +3,7 @@
 mod pins;
 pub mod server;
 
+use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use sluicegate_mcp::Options;
 use self::server::ServerArgs;
 use super::connect::Connection;
 use super::output::print;
-use super::serve::Signals;
+use super::signals::Signals;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -80,7 +81,7 @@ async fn proxy(args: Args) -> anyhow::Result<()> {
     let stop = async {
         signals.next_is_reload().await;
     };
-    sluicegate_mcp::serve(args.session.connection.agent()?, &target, options, stop).await?;
+    sluicegate_mcp::serve(args.session.connection.agent()?, &target, options, pin!(stop)).await?;
     // The runtime would wait for a read of standard input, which cannot be cancelled.
     std::process::exit(0)
 }

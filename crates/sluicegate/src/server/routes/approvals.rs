@@ -1,6 +1,5 @@
 use std::time::Duration;
 
-use axum::Json;
 use jiff::Timestamp;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
@@ -16,6 +15,7 @@ use crate::server::auth::{Approver, Caller, Role};
 use crate::server::extract::{Body, Id, Params, page_size, weighing};
 use crate::server::memory;
 use crate::server::problem::Problem;
+use crate::server::reply::Json;
 use crate::server::service::{Service, now};
 use crate::server::sessions::{Summary, Visit};
 
@@ -53,11 +53,18 @@ impl Service {
             .ok_or_else(|| Problem::not_found("approval_id: no such approval"))
     }
 
-    async fn view(&self, caller: &Caller, approval: Approval, details: Option<bool>) -> Result<ApprovalView, Problem> {
+    /// `earlier_bytes` are those of the details that the request already holds.
+    async fn view(
+        &self,
+        caller: &Caller,
+        approval: Approval,
+        details: Option<bool>,
+        earlier_bytes: usize,
+    ) -> Result<ApprovalView, Problem> {
         let is_detailed = caller.role == Role::Approver && details != Some(false);
         let stored = if is_detailed { self.store.approval_detail(&approval.id).await? } else { None };
         // As it is stored, as it is parsed, and in the reply.
-        memory::claim(3 * stored.as_ref().map_or(0, Vec::len)).await?;
+        memory::claim(3 * (earlier_bytes + stored.as_ref().map_or(0, Vec::len))).await?;
         let Summary { call_id, tool } = serde_json::from_str(&approval.summary)?;
         let time = |millisecond| {
             Timestamp::from_millisecond(millisecond).map_err(|_| Error::Damaged("a time is out of range"))
@@ -81,6 +88,7 @@ impl Service {
         &self,
         caller: &Caller,
         id: &ApprovalId,
+        status: ApprovalStatus,
         change: impl FnMut(&mut Step<'_>) -> Result<(), Halt>,
     ) -> Reply<ApprovalView> {
         let approval = self.approval(caller, id).await?;
@@ -88,8 +96,10 @@ impl Service {
             return Err(Problem::conflict(format!("approval_id: the approval is {}", approval.status)));
         }
         let session = approval.session_id.parse().map_err(|_| Error::Damaged("a session's id is unreadable"))?;
+        // Read first, so that no failure is reported for a change that stands.
+        let view = self.view(caller, approval, None, 0).await?;
         self.run(Visit::new(caller, &session), change).await?;
-        self.view(caller, self.approval(caller, id).await?, None).await.map(Json)
+        Ok(Json(ApprovalView { status, ..view }))
     }
 }
 
@@ -132,7 +142,7 @@ pub async fn list_approvals(app: App, caller: Caller, Params(query): Params<Filt
             list.next = list.approvals.last().map(|last| last.id.clone());
             break;
         }
-        let view = app.view(&caller, approval, query.details).await?;
+        let view = app.view(&caller, approval, query.details, bytes).await?;
         bytes += view.detail_bytes;
         list.approvals.push(view);
     }
@@ -167,7 +177,7 @@ pub async fn get_approval(
         let changed = app.approvals_changed.notified();
         let approval = app.approval(&caller, &id).await?;
         if approval.status != "pending" || Instant::now() >= deadline || *app.stopping.borrow() {
-            return app.view(&caller, approval, query.details).await.map(Json);
+            return app.view(&caller, approval, query.details, 0).await.map(Json);
         }
         let _ = tokio::time::timeout_at(deadline.min(Instant::now() + POLL_INTERVAL), changed).await;
     }
@@ -177,7 +187,8 @@ pub async fn get_approval(
 #[utoipa::path(delete, path = "/approvals/{id}", tag = "approvals", params(("id" = ApprovalId, Path)),
     responses((status = 200, description = "The cancelled approval.", body = ApprovalView)))]
 pub async fn cancel_approval(app: App, caller: Caller, Id(id): Id<ApprovalId>) -> Reply<ApprovalView> {
-    app.change_approval(&caller.in_role(READERS)?, &id, |step| ops::cancel_approval(step, &id)).await
+    let caller = caller.in_role(READERS)?;
+    app.change_approval(&caller, &id, ApprovalStatus::Cancelled, |step| ops::cancel_approval(step, &id)).await
 }
 
 /// Approve or reject a call
@@ -190,9 +201,6 @@ pub async fn approve(
     Approver(caller): Approver,
     Body(request, _): Body<ApproveRequest>,
 ) -> Reply<ApprovalView> {
-    let mut reply =
-        app.change_approval(&caller, &request.approval_id, |step| ops::decide_approval(step, &request)).await?;
-    // A waiting agent may have used it already; this reply is about the decision.
-    reply.status = request.decision.into();
-    Ok(reply)
+    let status = request.decision.into();
+    app.change_approval(&caller, &request.approval_id, status, |step| ops::decide_approval(step, &request)).await
 }

@@ -1,4 +1,3 @@
-use axum::Json;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -14,6 +13,7 @@ use crate::server::auth::Caller;
 use crate::server::extract::{Id, Params, page_size};
 use crate::server::memory;
 use crate::server::problem::Problem;
+use crate::server::reply::Json;
 use crate::server::sessions::no_session;
 
 #[derive(Deserialize, IntoParams)]

@@ -1,10 +1,10 @@
-use axum::Json;
 use sluicegate_engine::api::{CheckReply, CheckRequest, SimulateRequest};
 use sluicegate_engine::{Recalled, ops};
 
 use super::{App, Reply};
 use crate::server::auth::{Agent, Caller};
 use crate::server::extract::{Body, weighing};
+use crate::server::reply::Json;
 use crate::server::sessions::Visit;
 
 /// Decide whether a tool call may run

@@ -1,4 +1,3 @@
-use axum::Json;
 use sluicegate_engine::api::{
     EnvelopeReply, EnvelopeRequest, InspectReply, InspectRequest, LabelReply, LabelRequest, OutputReply, OutputRequest,
 };
@@ -7,6 +6,7 @@ use sluicegate_engine::ops;
 use super::{App, Reply};
 use crate::server::auth::Agent;
 use crate::server::extract::Body;
+use crate::server::reply::Json;
 use crate::server::sessions::Visit;
 
 /// Label content before it reaches the model

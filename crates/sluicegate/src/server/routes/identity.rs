@@ -1,9 +1,9 @@
-use axum::Json;
 use serde::Serialize;
 use sluicegate_engine::ids::Name;
 use utoipa::ToSchema;
 
 use crate::server::auth::{Caller, Role};
+use crate::server::reply::Json;
 
 #[derive(Serialize, ToSchema)]
 pub struct Identity {

@@ -10,7 +10,8 @@ pub(super) mod pins;
 pub(super) mod quarantine;
 pub(super) mod session_list;
 pub(super) mod sessions;
+pub(super) mod tools;
 pub(super) mod verify;
 
 type App = axum::extract::State<std::sync::Arc<super::service::Service>>;
-type Reply<T> = Result<axum::Json<T>, super::problem::Problem>;
+type Reply<T> = Result<super::reply::Json<T>, super::problem::Problem>;

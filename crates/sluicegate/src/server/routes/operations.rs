@@ -1,6 +1,5 @@
 use std::time::Duration;
 
-use axum::Json;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use serde::Serialize;
@@ -9,6 +8,7 @@ use utoipa::ToSchema;
 use super::{App, Reply};
 use crate::server::auth::Caller;
 use crate::server::openapi::DOCUMENT;
+use crate::server::reply::Json;
 use crate::server::service::now;
 
 /// A scrape must not time out in the very outage that it would show.

@@ -1,4 +1,3 @@
-use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use sluicegate_engine::api::{AcceptPinsRequest, PinChange, PinsReply, PinsRequest};
@@ -11,6 +10,7 @@ use super::{App, Reply};
 use crate::server::auth::{Agent, Approver};
 use crate::server::extract::{Body, Params};
 use crate::server::problem::Problem;
+use crate::server::reply::Json;
 use crate::server::sessions::{Intent, Visit};
 
 const SESSIONS_AT_A_TIME: usize = 1000;

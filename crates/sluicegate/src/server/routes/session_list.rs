@@ -1,4 +1,3 @@
-use axum::Json;
 use axum::http::Uri;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -10,6 +9,7 @@ use super::{App, Reply};
 use crate::server::auth::Caller;
 use crate::server::extract::{Params, page_size};
 use crate::server::problem::Problem;
+use crate::server::reply::Json;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]

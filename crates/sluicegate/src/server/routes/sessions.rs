@@ -1,4 +1,3 @@
-use axum::Json;
 use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use sluicegate_engine::api::{
@@ -16,6 +15,7 @@ use super::{App, Reply};
 use crate::server::auth::{Agent, Approver, Caller};
 use crate::server::extract::{Body, Id, Params, page_size};
 use crate::server::problem::Problem;
+use crate::server::reply::Json;
 use crate::server::service::Service;
 use crate::server::sessions::{Intent, Visit, no_session};
 

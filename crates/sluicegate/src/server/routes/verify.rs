@@ -1,4 +1,3 @@
-use axum::Json;
 use serde::{Deserialize, Serialize};
 use sluicegate_engine::ids::SessionId;
 use sluicegate_store::{self as store, EventId};
@@ -8,6 +7,7 @@ use super::{App, Reply};
 use crate::server::auth::{Caller, Role};
 use crate::server::extract::Params;
 use crate::server::problem::Problem;
+use crate::server::reply::Json;
 use crate::server::sessions::no_session;
 
 const EVENTS_PER_PAGE: usize = 2000;

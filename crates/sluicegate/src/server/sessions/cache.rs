@@ -61,7 +61,7 @@ impl Cache {
         Ok(Turn { slot, counted_bytes: bytes })
     }
 
-    /// Puts back a session that matches the store, and evicts others if it has grown.
+    /// Puts back a session whose changes are all submitted, and evicts others if it has grown.
     pub(super) fn keep(&self, mut turn: Turn, hot: Box<Hot>) {
         if !hot.is_worth_caching() {
             return;

@@ -1,8 +1,10 @@
 //! Runs the engine's operations on cached sessions, and commits what they change before anyone hears of it.
 //!
-//! A session is taken out of its slot while it is worked on, and put back only when it is known to match the
-//! store. So a failure, a panic or a client that disconnects leaves the slot empty, and the next request reloads.
+//! A session is taken out of its slot while it is worked on, and put back only once all of its changes are in the
+//! writer's queue. A failure, a panic or a client that disconnects before then leaves the slot empty, and the next
+//! request reloads. The next request need not wait for that commit, since its own fails if that one does.
 
+mod backlog;
 mod cache;
 mod persist;
 mod recall;
@@ -11,10 +13,10 @@ mod tests;
 
 use std::time::{Duration, Instant};
 
-use sluicegate_engine::event::Body;
+use sluicegate_engine::event::{Body, Event};
 use sluicegate_engine::ids::SessionId;
 use sluicegate_engine::{Halt, Step};
-use sluicegate_store::{Ending, Error};
+use sluicegate_store::{Ending, Error, Receipt};
 
 pub(super) use self::cache::Cache;
 use self::cache::Turn;
@@ -81,11 +83,11 @@ impl<'a> Visit<'a> {
     }
 }
 
-/// What became of one try, for the cached sessions.
-enum Attempt<T> {
-    /// They match the store.
-    Done(Result<T, Problem>),
-    Stale,
+/// A request that has been decided, and that may be answered once what it changed is committed.
+struct Decided<T> {
+    outcome: Result<T, Problem>,
+    commit: Option<Receipt>,
+    events: Vec<Event>,
 }
 
 impl Service {
@@ -96,52 +98,66 @@ impl Service {
         mut operation: impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
     ) -> Result<T, Problem> {
         let started = Instant::now();
-        let mut turn = self.cache.lock(visit.id).await?;
-        let mut parent_turn = None;
         while started.elapsed() < PATIENCE {
-            let mut own = match (self.take(&mut turn, visit.id).await?, visit.intent) {
-                (Some(hot), _) => hot,
-                (None, Intent::Create { parent }) => Hot::new(&self.store, visit.id, visit.caller, parent),
-                (None, _) => return Err(no_session()),
-            };
-            if let Err(refusal) = visit.admit(&own) {
-                self.cache.keep(turn, own);
-                return Err(refusal);
-            }
-            let mut parent = None;
-            if let Some(id) = own.parent().filter(|_| !matches!(visit.intent, Intent::End(_))) {
-                let held = parent_turn.insert(self.cache.lock(&id).await?);
-                parent =
-                    Some(self.take(held, &id).await?.filter(|hot| hot.log.ending().is_none()).ok_or_else(no_session)?);
-            }
-            match self.attempt(visit, (&mut own, parent.as_deref_mut()), &mut operation, started).await? {
-                Attempt::Stale => parent_turn = None,
-                Attempt::Done(outcome) => {
-                    self.cache.keep(turn, own);
-                    if let Some((turn, parent)) = parent_turn.zip(parent) {
-                        self.cache.keep(turn, parent);
-                    }
-                    return outcome;
+            let Some(decided) = self.take_turn(visit, &mut operation).await? else { continue };
+            if let Some(commit) = decided.commit {
+                match commit.written().await {
+                    Err(Error::Stale) => continue,
+                    written => written?,
                 }
+                self.report(&decided.events, started.elapsed());
             }
+            return decided.outcome;
         }
         Err(busy())
     }
 
+    /// Decides under the locks of the session and its parent. `None` means that their cached state was stale.
+    async fn take_turn<T>(
+        &self,
+        visit: Visit<'_>,
+        operation: &mut impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
+    ) -> Result<Option<Decided<T>>, Problem> {
+        let mut turn = self.cache.lock(visit.id).await?;
+        let mut own = match (self.take(&mut turn, visit.id).await?, visit.intent) {
+            (Some(hot), _) => hot,
+            (None, Intent::Create { parent }) => Hot::new(&self.store, visit.id, visit.caller, parent),
+            (None, _) => return Err(no_session()),
+        };
+        if let Err(refusal) = visit.admit(&own) {
+            self.cache.keep(turn, own);
+            return Err(refusal);
+        }
+        let mut parent = None;
+        if let Some(id) = own.parent().filter(|_| !matches!(visit.intent, Intent::End(_))) {
+            let mut turn = self.cache.lock(&id).await?;
+            let hot = self.take(&mut turn, &id).await?.filter(|hot| hot.log.ending().is_none());
+            parent = Some((turn, hot.ok_or_else(no_session)?));
+        }
+        let decided = self.decide(visit, &mut own, parent.as_mut().map(|(_, hot)| &mut **hot), operation).await?;
+        if decided.is_some() {
+            self.cache.keep(turn, own);
+            if let Some((turn, parent)) = parent {
+                self.cache.keep(turn, parent);
+            }
+        }
+        Ok(decided)
+    }
+
     async fn take(&self, turn: &mut Turn, id: &SessionId) -> Result<Option<Box<Hot>>, Problem> {
-        match turn.slot.take() {
+        match turn.slot.take().filter(|hot| !hot.log.is_spent()) {
             Some(hot) => Ok(Some(hot)),
-            None => Hot::load(&self.store, id).await,
+            None => Box::pin(Hot::load(&self.store, id)).await,
         }
     }
 
-    async fn attempt<T>(
+    async fn decide<T>(
         &self,
         visit: Visit<'_>,
-        (own, mut parent): (&mut Hot, Option<&mut Hot>),
+        own: &mut Hot,
+        mut parent: Option<&mut Hot>,
         operation: &mut impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
-        started: Instant,
-    ) -> Result<Attempt<T>, Problem> {
+    ) -> Result<Option<Decided<T>>, Problem> {
         let settings = self.settings();
         let mut fetched = Fetched::for_request(visit.size);
         let outcome = loop {
@@ -154,7 +170,14 @@ impl Service {
                 Ok(reply) => break Ok(reply),
                 Err(Halt::Refused(refusal)) => break Err(Problem::from(refusal)),
                 Err(Halt::Need(need)) => {
-                    fetched.fetch(&self.store, need, &own.log, parent.as_ref().map(|hot| &hot.log)).await?
+                    let parent = parent.as_ref().map(|hot| &hot.log);
+                    // What it needs may be in a commit that is still on its way.
+                    for log in parent.into_iter().chain([&own.log]) {
+                        if !log.is_written().await {
+                            return Ok(None);
+                        }
+                    }
+                    Box::pin(fetched.fetch(&self.store, need, &own.log, parent)).await?;
                 }
             }
         };
@@ -162,32 +185,34 @@ impl Service {
             Intent::End(ending) => Some(ending),
             _ => None,
         };
-        let (changed, unchanged): (Vec<_>, Vec<_>) =
-            [Some(own), parent].into_iter().flatten().partition(|hot| hot.has_changes());
-        // Only an append shows by itself that the state which it was decided on was current.
-        for hot in unchanged.into_iter().filter(|hot| hot.log.seq() > 0) {
-            if !self.store.is_current(&hot.log).await? {
-                return Ok(Attempt::Stale);
+        let (mut appends, mut events) = (Vec::with_capacity(1), Vec::new());
+        for hot in [Some(own), parent].into_iter().flatten() {
+            if hot.has_changes() {
+                let is_busy = self.store.is_busy();
+                appends.push(weighing(fetched.bytes_to_handle(), || hot.append(ending, is_busy, &mut events))?);
+            } else if hot.log.seq() > 0 && !self.store.is_current(&hot.log).await? {
+                // Only an append shows by itself that the state which it was decided on was current.
+                return Ok(None);
             }
         }
-        if changed.is_empty() {
-            return Ok(Attempt::Done(outcome));
+        if appends.is_empty() {
+            return Ok(Some(Decided { outcome, commit: None, events }));
         }
-        let (mut appends, mut events) = (Vec::new(), Vec::new());
-        for hot in changed {
-            appends.push(weighing(fetched.bytes_to_handle(), || hot.append(ending, &mut events))?);
+        match self.store.submit(appends).await {
+            Err(Error::Stale) => Ok(None),
+            commit => Ok(Some(Decided { outcome, commit: Some(commit?), events })),
         }
-        match self.store.commit(appends).await {
-            Err(Error::Stale) => return Ok(Attempt::Stale),
-            committed => committed?,
-        }
-        self.metrics.observe(&events, started.elapsed());
+    }
+
+    /// Tells the metrics, the long polls and the webhook of events that have been committed.
+    fn report(&self, events: &[Event], took: Duration) {
+        self.metrics.observe(events, took);
         if events.iter().any(|event| matches!(event.body, Body::Approval(_))) {
             self.approvals_changed.notify_waiters();
+            let settings = self.settings();
             if let Some(webhook) = &settings.webhook {
-                webhook.announce(&events, &settings.policy, &self.store);
+                webhook.announce(events, &settings.policy, &self.store);
             }
         }
-        Ok(Attempt::Done(outcome))
     }
 }

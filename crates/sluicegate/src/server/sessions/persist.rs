@@ -9,24 +9,16 @@ use sluicegate_engine::state::Session;
 use sluicegate_engine::{Changes, Live};
 use sluicegate_store::{self as store, Append, Ending, Loaded, Log, NewApproval, NewEvent, Store};
 
+use super::backlog::Backlog;
 use crate::server::auth::Caller;
 use crate::server::problem::Problem;
 
-/// The most events that a cold load replays.
-const SNAPSHOT_EVERY: u64 = 128;
-/// Nor does it replay more bytes than this, or than the snapshot itself has.
-const SNAPSHOT_EVERY_BYTES: usize = 256 << 10;
-/// A load that replays more events than this is followed by a snapshot: a session that has been loaded once is likely
-/// to be loaded again, as when replicas take turns at it.
-const LONG_REPLAY: usize = 12;
+const USUAL_EVENT_BYTES: usize = 640;
 
 pub(super) struct Hot {
     pub live: Live,
     pub log: Log,
-    /// The seq at which the next snapshot is due.
-    snapshot_due: u64,
-    snapshot_bytes: usize,
-    bytes_since_snapshot: usize,
+    backlog: Backlog,
 }
 
 /// What anyone who may know of an approval may know.
@@ -40,14 +32,14 @@ impl Hot {
     pub fn new(store: &Store, id: &SessionId, owner: &Caller, parent: Option<&SessionId>) -> Box<Self> {
         let log = store.new_log(id.as_str(), owner.name.as_str(), parent.map(SessionId::as_str));
         let live = Live::new(Session::new(id.clone()), log.digest_key());
-        Box::new(Self { live, log, snapshot_due: SNAPSHOT_EVERY, snapshot_bytes: 0, bytes_since_snapshot: 0 })
+        Box::new(Self { live, log, backlog: Backlog::default() })
     }
 
     pub async fn load(store: &Store, id: &SessionId) -> Result<Option<Box<Self>>, Problem> {
         let Some(Loaded { log, snapshot, events }) = store.load(id.as_str()).await? else { return Ok(None) };
         let mut session = Session::new(id.clone());
-        let bytes_since_snapshot = events.iter().map(|event| event.json.len()).sum();
-        let interval = if events.len() > LONG_REPLAY { 0 } else { SNAPSHOT_EVERY };
+        let snapshot_bytes = snapshot.as_ref().map_or(0, |snapshot| snapshot.state.len());
+        let backlog = Backlog::loaded(snapshot_bytes, events.iter().map(|event| event.json.len()));
         if log.ending().is_some() {
             session.seq = log.seq();
         } else {
@@ -58,15 +50,8 @@ impl Hot {
                 session.apply(&serde_json::from_str(&event.json)?);
             }
         }
-        let (snapshot_seq, snapshot_bytes) = snapshot.map_or((0, 0), |snapshot| (snapshot.seq, snapshot.state.len()));
         let live = Live::new(session, log.digest_key());
-        Ok(Some(Box::new(Self {
-            live,
-            log,
-            snapshot_due: snapshot_seq + interval,
-            snapshot_bytes,
-            bytes_since_snapshot,
-        })))
+        Ok(Some(Box::new(Self { live, log, backlog })))
     }
 
     pub fn parent(&self) -> Option<SessionId> {
@@ -84,23 +69,24 @@ impl Hot {
 
     /// An estimate of its memory. The state is a fold of what is stored, so it is about that large at most.
     pub fn footprint(&self) -> usize {
-        self.snapshot_bytes + self.bytes_since_snapshot + self.live.secrets_footprint()
+        self.backlog.stored_bytes() + self.live.secrets_footprint()
     }
 
     /// Takes the session's changes, as the store wants them. Its events move to `taken`.
-    pub fn append(&mut self, ending: Option<Ending>, taken: &mut Vec<Event>) -> Result<Append<'_>, Problem> {
+    pub fn append(
+        &mut self,
+        ending: Option<Ending>,
+        is_busy: bool,
+        taken: &mut Vec<Event>,
+    ) -> Result<Append<'_>, Problem> {
         let Changes { mut events, variables, approvals, needs_snapshot } = std::mem::take(&mut self.live.changes);
         let session = &self.live.session;
         let mut append = Append::new(&mut self.log, events.iter().map(new_event).collect::<Result<_, _>>()?);
         append.ending = ending;
         let length = |event: &NewEvent| event.private.as_ref().map_or(event.public.len(), Vec::len);
-        self.bytes_since_snapshot += append.events.iter().map(length).sum::<usize>();
-        let is_due = session.seq >= self.snapshot_due
-            || self.bytes_since_snapshot > SNAPSHOT_EVERY_BYTES.max(self.snapshot_bytes);
-        if ending.is_none() && (needs_snapshot || is_due) {
-            let snapshot = append.snapshot.insert(serde_json::to_vec(session)?);
-            self.snapshot_due = session.seq + SNAPSHOT_EVERY;
-            (self.snapshot_bytes, self.bytes_since_snapshot) = (snapshot.len(), 0);
+        self.backlog.extend(append.events.iter().map(length));
+        if ending.is_none() && (needs_snapshot || self.backlog.is_due(is_busy)) {
+            self.backlog = Backlog::after_snapshot(append.snapshot.insert(serde_json::to_vec(session)?).len());
         }
         for (id, variable) in variables {
             let (meta, content) = (serde_json::to_vec(&variable.meta)?, serde_json::to_vec(&variable.content)?);
@@ -129,7 +115,9 @@ impl Hot {
 }
 
 fn new_event(event: &Event) -> serde_json::Result<NewEvent> {
-    let whole = serde_json::to_string(event)?;
+    let mut whole = Vec::with_capacity(USUAL_EVENT_BYTES);
+    serde_json::to_writer(&mut whole, event)?;
+    let whole = String::from_utf8(whole).expect("JSON is UTF-8");
     let (public, private) = match without_personal_parts(&whole)? {
         Some(public) => (public, Some(whole.into_bytes())),
         None => (whole, None),

@@ -7,10 +7,10 @@ mod schema;
 use std::time::Duration;
 
 use anyhow::Context;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Response, StatusCode};
 use serde_json::{Value, json};
-use sluicegate_client::{http_builder_for, web_url};
+use sluicegate_client::{http_builder_for, retry_after, web_url};
 use tokio::time::Instant;
 use url::Url;
 
@@ -132,16 +132,6 @@ impl Model {
 
 fn is_transient(status: StatusCode) -> bool {
     matches!(status.as_u16(), 408 | 429 | 500 | 502..=504 | 529)
-}
-
-/// `Retry-After` is a number of seconds or a date.
-pub fn retry_after(response: &Response) -> Option<Duration> {
-    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
-    if let Ok(seconds) = value.parse() {
-        return Duration::try_from_secs_f64(seconds).ok();
-    }
-    let date = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(value).ok()?;
-    jiff::Timestamp::now().duration_until(date).try_into().ok()
 }
 
 async fn read_body(mut response: Response) -> Result<Vec<u8>, ModelError> {
