@@ -67,7 +67,7 @@ impl Store {
     }
 
     async fn enqueue(&self, appends: Vec<Append<'_>>, uploads: &mut Uploads<'_>) -> Result<Receipt> {
-        let has_snapshot = appends.iter().any(|append| append.snapshot.is_some());
+        let is_ending = appends.iter().any(|append| append.ending.is_some());
         let mut write = Write::default();
         let mut advances = Vec::with_capacity(appends.len());
         for append in appends {
@@ -75,8 +75,8 @@ impl Store {
         }
         uploads.flush().await?;
         let receipt = self.writer.submit(write)?;
-        // One batch cannot replace a snapshot twice, and the parts of a refused commit must be removed.
-        if has_snapshot || uploads.has_parts() {
+        // A session must not be loaded and cached again while it ends, and the parts of a refused commit must go.
+        if is_ending || uploads.has_parts() {
             receipt.written().await?;
         }
         for Advance { log, seq, chain, ending } in advances {
@@ -95,7 +95,8 @@ async fn stage<'a>(
 ) -> Result<Advance<'a>> {
     let Append { log, events, snapshot, variables, opened, changed, principals, ending } = append;
     let time_ms = events.first().ok_or_else(|| Error::Unavailable("an append needs an event".into()))?.time_ms;
-    if log.is_spent() {
+    // One batch cannot replace a snapshot twice.
+    if log.is_spent() || (snapshot.is_some() && !log.is_written().await) {
         return Err(Error::Stale);
     }
     log.in_doubt = true;

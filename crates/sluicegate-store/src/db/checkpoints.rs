@@ -15,7 +15,7 @@ use sqlx::{SqliteConnection, sqlite::SqliteConnectOptions};
 use tokio::task::JoinHandle;
 
 use super::{Db, Write, sql};
-use crate::Result;
+use crate::{Error, Result};
 
 const PAGE_BYTES: usize = 4096;
 /// A long log lets one copy of a busy page stand for many writes of it.
@@ -30,7 +30,7 @@ pub struct Checkpoints {
     /// An estimate of the log's length.
     pages: usize,
     copying: Option<JoinHandle<()>>,
-    emptying: Option<JoinHandle<Result<()>>>,
+    emptying: Option<JoinHandle<()>>,
 }
 
 impl Checkpoints {
@@ -82,15 +82,15 @@ impl Checkpoints {
     }
 }
 
-/// Emptying holds up writers while it waits for a read, so it is tried only after a copy that no read held back.
-async fn empty_when_unused(readers: Db) -> Result<()> {
-    loop {
-        tokio::time::sleep(RETRY_PAUSE).await;
+async fn empty_when_unused(readers: Db) {
+    // Emptying holds up writers while it waits for a read, so it is tried only after a copy that no read held back.
+    let try_to_empty = async || -> Result<bool> {
         let copy = readers.one(sql(COPY)).await?;
         let is_whole = !copy.get::<bool>("busy")? && copy.get::<i64>("log")? == copy.get::<i64>("checkpointed")?;
-        if is_whole && !readers.one(sql(EMPTY)).await?.get::<bool>("busy")? {
-            return Ok(());
-        }
+        Ok(is_whole && !readers.one(sql(EMPTY)).await?.get::<bool>("busy")?)
+    };
+    while !try_to_empty().await.unwrap_or_else(|error| error == Error::closed()) {
+        tokio::time::sleep(RETRY_PAUSE).await;
     }
 }
 

@@ -5,14 +5,14 @@
 
 use std::time::Instant;
 
-use deadpool::managed::{Manager, Metrics, Pool, PoolError, QueueMode, RecycleError, RecycleResult};
+use deadpool::managed::{Manager, Metrics, Object, Pool, PoolError, QueueMode, RecycleError, RecycleResult};
 use sqlx::{
     ConnectOptions, Connection, PgConnection, SqliteConnection, postgres::PgConnectOptions,
     sqlite::SqliteConnectOptions,
 };
 use tokio::time::timeout;
 
-use super::{CONNECT_TIMEOUT, Row, Statement, TEST_AFTER};
+use super::{CONNECT_TIMEOUT, REPLACE_AFTER, Row, Statement, TEST_AFTER};
 use crate::{Error, Result};
 
 /// How to connect.
@@ -28,8 +28,7 @@ enum Link {
 
 pub(super) struct Reader {
     link: Link,
-    /// `None` during a read, and so after one that failed or was abandoned.
-    idle_since: Option<Instant>,
+    used: Instant,
 }
 
 impl Manager for Source {
@@ -41,15 +40,24 @@ impl Manager for Source {
             Self::Postgres(options) => Link::Postgres(options.connect().await?),
             Self::Sqlite(options) => Link::Sqlite(options.connect().await?),
         };
-        Ok(Reader { link, idle_since: None })
+        Ok(Reader { link, used: Instant::now() })
     }
 
     async fn recycle(&self, reader: &mut Reader, _: &Metrics) -> RecycleResult<sqlx::Error> {
-        match (&mut reader.link, reader.idle_since) {
-            (_, None) => Err(RecycleError::message("its last read did not finish")),
-            (Link::Postgres(connection), Some(since)) if since.elapsed() > TEST_AFTER => Ok(connection.ping().await?),
+        match (&mut reader.link, reader.used.elapsed()) {
+            (Link::Postgres(_), idle) if idle > REPLACE_AFTER => Err(RecycleError::message("it was idle for long")),
+            (Link::Postgres(connection), idle) if idle > TEST_AFTER => Ok(connection.ping().await?),
             _ => Ok(()),
         }
+    }
+}
+
+/// Closes a connection whose read failed or was abandoned, since the database may still be at work on it.
+struct Unfinished(Option<Object<Source>>);
+
+impl Drop for Unfinished {
+    fn drop(&mut self) {
+        drop(self.0.take().map(Object::take));
     }
 }
 
@@ -68,16 +76,18 @@ impl Readers {
     }
 
     pub async fn rows(&self, statement: &Statement) -> Result<Vec<Row>> {
-        let mut reader = timeout(CONNECT_TIMEOUT, self.0.get()).await?.map_err(|error| match error {
+        let reader = timeout(CONNECT_TIMEOUT, self.0.get()).await?.map_err(|error| match error {
             PoolError::Backend(error) => error.into(),
             _ => Error::closed(),
         })?;
-        reader.idle_since = None;
+        let mut unfinished = Unfinished(None);
+        let reader = unfinished.0.insert(reader);
         let rows = match &mut reader.link {
             Link::Postgres(link) => statement.query().fetch_all(link).await?.into_iter().map(Row::Postgres).collect(),
             Link::Sqlite(link) => statement.query().fetch_all(link).await?.into_iter().map(Row::Sqlite).collect(),
         };
-        reader.idle_since = Some(Instant::now());
+        reader.used = Instant::now();
+        unfinished.0 = None;
         Ok(rows)
     }
 

@@ -2,8 +2,8 @@
 
 use std::sync::{Arc, Mutex};
 
-use futures::future::join_all;
-use sluicegate_store::{Append, AuditFilter, Error, Log, Receipt, Result, Store};
+use futures::{FutureExt, future::join_all};
+use sluicegate_store::{Append, AuditFilter, Ending, Error, Log, Receipt, Result, Store};
 
 use crate::fixture::*;
 
@@ -11,6 +11,8 @@ use crate::fixture::*;
 crate::on_both!(
     on "current_thread":
     one_sessions_commits_share_a_batch,
+    the_later_of_two_snapshots_stands,
+    an_ending_is_written_before_it_is_handed_back,
     what_follows_a_stale_commit_is_stale,
     what_follows_a_refused_commit_is_stale,
     a_stale_child_takes_its_later_siblings_with_it,
@@ -42,6 +44,23 @@ async fn one_sessions_commits_share_a_batch(fixture: Fixture) {
     assert_eq!(outcomes(&receipts).await, vec![Ok(()); 20]);
     assert_eq!(*batches.lock().unwrap(), [20]);
     assert_eq!(events_of(&store, "s").await, texts);
+}
+
+async fn the_later_of_two_snapshots_stands(fixture: Fixture) {
+    let store = fixture.open().await;
+    let (mut log, mut receipts) = (session(&store, "s").await, Vec::new());
+    for state in ["earlier", "later"] {
+        receipts.push(store.submit(vec![Append { snapshot: Some(state.into()), ..step(&mut log) }]).await.unwrap());
+    }
+    assert_eq!(outcomes(&receipts).await, [Ok(()), Ok(())]);
+    assert_eq!(store.load("s").await.unwrap().unwrap().snapshot.unwrap().state, b"later");
+}
+
+async fn an_ending_is_written_before_it_is_handed_back(fixture: Fixture) {
+    let store = fixture.open().await;
+    let mut log = session(&store, "s").await;
+    let receipt = store.submit(vec![Append { ending: Some(Ending::Erase), ..step(&mut log) }]).await.unwrap();
+    assert_eq!(receipt.written().now_or_never(), Some(Ok(())));
 }
 
 /// The rival's event has the seq that the second commit expects. The longer chain goes on into a later batch.

@@ -14,6 +14,7 @@ use tokio::time::timeout;
 use tower::ServiceExt;
 
 use super::extract::discard;
+use super::heavy;
 use super::memory::{ALLOWANCE, Budgets, Share};
 use super::problem::Problem;
 use super::router::router;
@@ -73,7 +74,7 @@ impl Admission {
                 }
             },
         };
-        let Ok(response) = self.budgets.account_for(self.router.clone().oneshot(request)).await;
+        let Ok(response) = self.budgets.account_for(heavy::isolate(self.router.clone().oneshot(request))).await;
         if response.body().size_hint().exact().is_none_or(|bytes| bytes <= ALLOWANCE as u64) {
             return Ok(response);
         }

@@ -12,6 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use sluicegate_engine::json::MAX_VALUES;
 
+use super::heavy;
 use super::memory::{self, Share};
 use super::problem::Problem;
 use super::size::Size;
@@ -19,13 +20,6 @@ use super::size::Size;
 const MAX_BODY_BYTES: usize = 16 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
-/// Work on more bytes than this would hold up the other requests on its thread.
-const HEAVY_BYTES: usize = 128 << 10;
-
-/// Runs `work`, after handing this thread's other tasks to another thread if it is over so many bytes.
-pub(super) fn weighing<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
-    if bytes > HEAVY_BYTES { tokio::task::block_in_place(work) } else { work() }
-}
 
 /// A JSON body, whatever its `Content-Type`, and its size. An empty one is `{}`.
 pub struct Body<T>(pub T, pub Size);
@@ -37,12 +31,13 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         let mut share = memory::for_body();
         let late = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds");
         let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request, &mut share)).await.map_err(late)??;
-        let size = weighing(bytes.len(), || Size::of(&bytes));
+        heavy::weigh(bytes.len()).await;
+        let size = Size::of(&bytes);
         if size.values > MAX_VALUES {
             return Err(too_large(&format!("{MAX_VALUES} JSON values and keys")));
         }
         memory::claim(size.memory()).await?;
-        Ok(Self(weighing(size.bytes, || parse(&bytes))?, size))
+        Ok(Self(parse(&bytes)?, size))
     }
 }
 

@@ -5,6 +5,7 @@ mod auth;
 mod connection;
 mod console;
 mod extract;
+mod heavy;
 mod listen;
 mod memory;
 mod metrics;

@@ -16,7 +16,7 @@ use sluicegate_client::{base_url, http_builder_for, root_cause, web_url};
 use sluicegate_engine::Policy;
 use sluicegate_engine::event::{ApprovalChange, Body, Event};
 use sluicegate_engine::ids::ApprovalId;
-use sluicegate_store::Store;
+use sluicegate_store::{Receipt, Store};
 use tokio::sync::Semaphore;
 use url::Url;
 
@@ -65,16 +65,19 @@ impl Webhook {
         })
     }
 
-    /// Queues a message for each approval that these committed events opened. It never waits.
-    pub(super) fn announce(self: &Arc<Self>, events: &[Event], policy: &Policy, store: &Store) {
+    /// Queues a message for each approval that these events open, to be sent if their commit succeeds. It never
+    /// waits, so a client that leaves in the meantime loses no message.
+    pub(super) fn announce(self: &Arc<Self>, events: &[Event], commit: &Receipt, policy: &Policy, store: &Store) {
         for (id, message) in events.iter().filter_map(|event| self.message(event, policy)) {
             let Ok(place) = Arc::clone(&self.queued).try_acquire_owned() else {
                 tracing::warn!(approval = %id, "the webhook's queue is full, so this approval is not announced");
                 continue;
             };
-            let (webhook, store) = (Arc::clone(self), store.clone());
+            let (webhook, commit, store) = (Arc::clone(self), commit.clone(), store.clone());
             tokio::spawn(async move {
-                webhook.deliver(&id, &message, &store).await;
+                if commit.written().await.is_ok() {
+                    webhook.deliver(&id, &message, &store).await;
+                }
                 drop(place);
             });
         }

@@ -1,11 +1,16 @@
+use std::time::Duration;
+
 use axum::http::{HeaderMap, StatusCode, Uri};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use ring::hmac;
 use serde_json::{Value, json};
 use sluicegate_testkit::server;
 use sluicegate_testkit::server::{Server, Setup, eventually};
+use sqlx::ConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 use tokio::net::TcpListener;
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
 
 use crate::{POLICY, ask, check};
 
@@ -204,4 +209,25 @@ async fn a_bad_setting_stops_the_start_without_being_quoted() {
         let logs = setup.try_start().await.err().unwrap();
         assert!(logs.contains(cause) && !logs.contains("credential"), "{logs}");
     }
+}
+
+#[tokio::test]
+async fn an_approval_is_announced_though_its_agent_left_before_the_commit() {
+    let mut endpoint = Endpoint::start().await;
+    let server = endpoint.setup().start().await;
+    let file = SqliteConnectOptions::new().filename(server.data_dir().join("sluicegate.db"));
+    let mut database = file.connect().await.unwrap();
+    let leave_mid_commit = async || {
+        let session = server.session().await;
+        sqlx::raw_sql("BEGIN IMMEDIATE").execute(&mut database).await.unwrap();
+        let arguments = json!({});
+        timeout(Duration::from_millis(300), check(&server, &session, "c1", "send", &arguments)).await.unwrap_err();
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        sqlx::raw_sql("ROLLBACK").execute(&mut database).await.unwrap();
+        // A busy server may not have got as far as the commit.
+        server.session().await;
+        server.approver.get("/approvals").await.unwrap()["approvals"].get(0).cloned()
+    };
+    let approval = eventually("a commit without its client", leave_mid_commit).await;
+    assert_eq!(endpoint.next().await.header("webhook-id"), approval["id"]);
 }

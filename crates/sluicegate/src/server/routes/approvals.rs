@@ -12,12 +12,12 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Reply};
 use crate::server::auth::{Approver, Caller, Role};
-use crate::server::extract::{Body, Id, Params, page_size, weighing};
-use crate::server::memory;
+use crate::server::extract::{Body, Id, Params, page_size};
 use crate::server::problem::Problem;
 use crate::server::reply::Json;
 use crate::server::service::{Service, now};
 use crate::server::sessions::{Summary, Visit};
+use crate::server::{heavy, memory};
 
 const MAX_WAIT_SECONDS: f64 = 60.0;
 /// How soon a long poll learns of a decision that another replica took, or of an expiry.
@@ -63,8 +63,10 @@ impl Service {
     ) -> Result<ApprovalView, Problem> {
         let is_detailed = caller.role == Role::Approver && details != Some(false);
         let stored = if is_detailed { self.store.approval_detail(&approval.id).await? } else { None };
+        let detail_bytes = stored.as_ref().map_or(0, Vec::len);
         // As it is stored, as it is parsed, and in the reply.
-        memory::claim(3 * (earlier_bytes + stored.as_ref().map_or(0, Vec::len))).await?;
+        memory::claim(3 * (earlier_bytes + detail_bytes)).await?;
+        heavy::weigh(earlier_bytes + detail_bytes).await;
         let Summary { call_id, tool } = serde_json::from_str(&approval.summary)?;
         let time = |millisecond| {
             Timestamp::from_millisecond(millisecond).map_err(|_| Error::Damaged("a time is out of range"))
@@ -79,8 +81,8 @@ impl Service {
             ))?,
             created_at: time(approval.created_ms)?,
             expires_at: time(approval.expires_ms)?,
-            detail_bytes: stored.as_ref().map_or(0, Vec::len),
-            detail: stored.map(|bytes| weighing(bytes.len(), || serde_json::from_slice(&bytes))).transpose()?,
+            detail_bytes,
+            detail: stored.map(|bytes| serde_json::from_slice(&bytes)).transpose()?,
         })
     }
 

@@ -11,10 +11,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::{App, Reply};
 use crate::server::auth::Caller;
 use crate::server::extract::{Id, Params, page_size};
-use crate::server::memory;
 use crate::server::problem::Problem;
 use crate::server::reply::Json;
 use crate::server::sessions::no_session;
+use crate::server::{heavy, memory};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -85,6 +85,7 @@ pub async fn audit(app: App, caller: Caller, Params(query): Params<Filter>) -> R
     if page.events.is_empty() && session_id.is_some() && app.store.audit(visible, 0, 1).await?.events.is_empty() {
         return Err(no_session());
     }
+    heavy::weigh(page.events.iter().map(|event| event.json.len()).sum()).await;
     let events = page.events.into_iter().map(|event| RawValue::from_string(event.json)).collect::<Result<_, _>>()?;
     Ok(Json(AuditPage { events, next: page.next.map(|next| next.to_string()), resume: page.resume.to_string() }))
 }

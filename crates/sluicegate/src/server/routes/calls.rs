@@ -3,7 +3,7 @@ use sluicegate_engine::{Recalled, ops};
 
 use super::{App, Reply};
 use crate::server::auth::{Agent, Caller};
-use crate::server::extract::{Body, weighing};
+use crate::server::extract::Body;
 use crate::server::reply::Json;
 use crate::server::sessions::Visit;
 
@@ -22,7 +22,7 @@ pub async fn check_call(app: App, Agent(caller): Agent, Body(request, size): Bod
 /// It has no session, variables or approvals, and stores nothing.
 #[utoipa::path(post, path = "/simulate", tag = "calls", request_body = SimulateRequest,
     responses((status = 200, description = "What a check would decide.", body = CheckReply)))]
-pub async fn simulate(app: App, caller: Caller, Body(request, size): Body<SimulateRequest>) -> Json<CheckReply> {
+pub async fn simulate(app: App, caller: Caller, Body(request, _): Body<SimulateRequest>) -> Json<CheckReply> {
     let settings = app.settings();
-    Json(weighing(size.bytes, || ops::simulate(settings.env(&caller.name, &Recalled::default()), &request)))
+    Json(ops::simulate(settings.env(&caller.name, &Recalled::default()), &request))
 }

@@ -5,7 +5,8 @@ use sluicegate_engine::ops;
 
 use super::{App, Reply};
 use crate::server::auth::Agent;
-use crate::server::extract::{Body, weighing};
+use crate::server::extract::Body;
+use crate::server::heavy;
 use crate::server::problem::Problem;
 use crate::server::reply::Json;
 use crate::server::sessions::Visit;
@@ -23,9 +24,10 @@ pub async fn quarantine(
 ) -> Reply<QuarantineReply> {
     let unconfigured = "no quarantine model is configured; see --quarantine-url";
     let model = app.model.as_ref().ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, unconfigured))?;
+    // The answer's size is not known until it has been read.
+    heavy::begin().await;
     let compile = |schema: Option<&Value>| {
-        weighing(size.bytes, || schema.map(Schema::compile).transpose())
-            .map_err(|error| Problem::invalid(format!("schema: {error}")))
+        schema.map(Schema::compile).transpose().map_err(|error| Problem::invalid(format!("schema: {error}")))
     };
     let mut schema = compile(request.schema.as_ref())?;
     let visit = Visit::new(&caller, &request.session_id).weighing(size);

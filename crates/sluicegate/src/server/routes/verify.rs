@@ -6,6 +6,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::{App, Reply};
 use crate::server::auth::{Caller, Role};
 use crate::server::extract::Params;
+use crate::server::heavy;
 use crate::server::problem::Problem;
 use crate::server::reply::Json;
 use crate::server::sessions::no_session;
@@ -68,6 +69,7 @@ pub async fn verify(app: App, caller: Caller, Params(scope): Params<Scope>) -> R
         scope.after.map(|text| read_cursor(&text).ok_or_else(|| Problem::invalid("after: must be a page's next")));
     let after = after.transpose()?;
     let session = scope.session_id.as_ref().map(SessionId::as_str);
+    heavy::begin().await;
     let page = app.store.verify(session, after.as_ref(), EVENTS_PER_PAGE).await?;
     if session.is_some() && after.is_none() && page.events == 0 {
         return Err(no_session());

@@ -12,7 +12,7 @@ const FEW_EVENTS: usize = 12;
 pub(super) struct Backlog {
     events: usize,
     bytes: usize,
-    snapshot_bytes: usize,
+    pub snapshot_bytes: usize,
     /// A session that has been loaded once is likely to be loaded again, as when replicas take turns at it.
     was_replayed: bool,
 }

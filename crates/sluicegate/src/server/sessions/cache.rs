@@ -69,7 +69,7 @@ impl Cache {
         let bytes = hot.footprint().next_multiple_of(LEAST_BYTES).max(LEAST_BYTES);
         if bytes != turn.counted_bytes {
             let entry = Entry { slot: Arc::clone(OwnedMutexGuard::mutex(&turn.slot)), bytes };
-            // It fails if the slot has been evicted, and the session then goes with the slot.
+            // If the slot has been evicted, this fails or displaces a newer one. Either costs only a reload.
             let _ = self.0.replace(hot.live.session.id.clone(), entry, true);
         }
         *turn.slot = Some(hot);

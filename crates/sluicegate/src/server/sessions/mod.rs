@@ -24,7 +24,7 @@ use self::persist::Hot;
 pub(super) use self::persist::Summary;
 use self::recall::Fetched;
 use super::auth::Caller;
-use super::extract::weighing;
+use super::heavy;
 use super::problem::Problem;
 use super::service::Service;
 use super::size::Size;
@@ -105,7 +105,10 @@ impl Service {
                     Err(Error::Stale) => continue,
                     written => written?,
                 }
-                self.report(&decided.events, started.elapsed());
+                self.metrics.observe(&decided.events, started.elapsed());
+                if decided.events.iter().any(|event| matches!(event.body, Body::Approval(_))) {
+                    self.approvals_changed.notify_waiters();
+                }
             }
             return decided.outcome;
         }
@@ -125,6 +128,9 @@ impl Service {
             (None, _) => return Err(no_session()),
         };
         if let Err(refusal) = visit.admit(&own) {
+            if !own.log.is_written().await {
+                return Ok(None);
+            }
             self.cache.keep(turn, own);
             return Err(refusal);
         }
@@ -146,7 +152,10 @@ impl Service {
 
     async fn take(&self, turn: &mut Turn, id: &SessionId) -> Result<Option<Box<Hot>>, Problem> {
         match turn.slot.take().filter(|hot| !hot.log.is_spent()) {
-            Some(hot) => Ok(Some(hot)),
+            Some(hot) => {
+                heavy::weigh(hot.snapshot_bytes()).await;
+                Ok(Some(hot))
+            }
             None => Box::pin(Hot::load(&self.store, id)).await,
         }
     }
@@ -161,10 +170,10 @@ impl Service {
         let settings = self.settings();
         let mut fetched = Fetched::for_request(visit.size);
         let outcome = loop {
-            let outcome = weighing(fetched.bytes_to_handle(), || {
+            let outcome = {
                 let env = settings.env(&visit.caller.name, &fetched.recalled);
                 Step::run(env, &mut own.live, parent.as_mut().map(|hot| &mut hot.live), |step| operation(step))
-            });
+            };
             assert!(outcome.is_ok() || !own.has_changes(), "an operation halts before it changes anything");
             match outcome {
                 Ok(reply) => break Ok(reply),
@@ -188,8 +197,7 @@ impl Service {
         let (mut appends, mut events) = (Vec::with_capacity(1), Vec::new());
         for hot in [Some(own), parent].into_iter().flatten() {
             if hot.has_changes() {
-                let is_busy = self.store.is_busy();
-                appends.push(weighing(fetched.bytes_to_handle(), || hot.append(ending, is_busy, &mut events))?);
+                appends.push(hot.append(ending, self.store.is_busy(), &mut events)?);
             } else if hot.log.seq() > 0 && !self.store.is_current(&hot.log).await? {
                 // Only an append shows by itself that the state which it was decided on was current.
                 return Ok(None);
@@ -198,21 +206,13 @@ impl Service {
         if appends.is_empty() {
             return Ok(Some(Decided { outcome, commit: None, events }));
         }
-        match self.store.submit(appends).await {
-            Err(Error::Stale) => Ok(None),
-            commit => Ok(Some(Decided { outcome, commit: Some(commit?), events })),
+        let commit = match self.store.submit(appends).await {
+            Err(Error::Stale) => return Ok(None),
+            commit => commit?,
+        };
+        if let Some(webhook) = &settings.webhook {
+            webhook.announce(&events, &commit, &settings.policy, &self.store);
         }
-    }
-
-    /// Tells the metrics, the long polls and the webhook of events that have been committed.
-    fn report(&self, events: &[Event], took: Duration) {
-        self.metrics.observe(events, took);
-        if events.iter().any(|event| matches!(event.body, Body::Approval(_))) {
-            self.approvals_changed.notify_waiters();
-            let settings = self.settings();
-            if let Some(webhook) = &settings.webhook {
-                webhook.announce(events, &settings.policy, &self.store);
-            }
-        }
+        Ok(Some(Decided { outcome, commit: Some(commit), events }))
     }
 }

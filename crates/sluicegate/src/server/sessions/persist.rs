@@ -11,6 +11,7 @@ use sluicegate_store::{self as store, Append, Ending, Loaded, Log, NewApproval, 
 
 use super::backlog::Backlog;
 use crate::server::auth::Caller;
+use crate::server::heavy;
 use crate::server::problem::Problem;
 
 const USUAL_EVENT_BYTES: usize = 640;
@@ -40,6 +41,7 @@ impl Hot {
         let mut session = Session::new(id.clone());
         let snapshot_bytes = snapshot.as_ref().map_or(0, |snapshot| snapshot.state.len());
         let backlog = Backlog::loaded(snapshot_bytes, events.iter().map(|event| event.json.len()));
+        heavy::weigh(backlog.stored_bytes()).await;
         if log.ending().is_some() {
             session.seq = log.seq();
         } else {
@@ -65,6 +67,10 @@ impl Hot {
     /// An ended session's key and secrets do not stay in memory.
     pub fn is_worth_caching(&self) -> bool {
         self.log.seq() > 0 && self.log.ending().is_none()
+    }
+
+    pub fn snapshot_bytes(&self) -> usize {
+        self.backlog.snapshot_bytes
     }
 
     /// An estimate of its memory. The state is a fold of what is stored, so it is about that large at most.

@@ -6,10 +6,9 @@ use sluicegate_engine::variable::Variable;
 use sluicegate_engine::{Need, Recalled, expand, json};
 use sluicegate_store::{Error, Log, Store};
 
-use crate::server::extract::weighing;
-use crate::server::memory;
 use crate::server::problem::Problem;
 use crate::server::size::Size;
+use crate::server::{heavy, memory};
 
 pub(super) struct Fetched {
     pub recalled: Recalled,
@@ -20,10 +19,6 @@ pub(super) struct Fetched {
 impl Fetched {
     pub fn for_request(request: Size) -> Self {
         Self { recalled: Recalled::default(), request, variables: Size::default() }
-    }
-
-    pub fn bytes_to_handle(&self) -> usize {
-        self.request.bytes + self.expansion().bytes
     }
 
     /// About the most that the variables can expand to. Each reference beyond one to an id can double it.
@@ -55,6 +50,7 @@ impl Fetched {
                     }
                 }
                 memory::claim(self.request.memory() + self.expansion().memory()).await?;
+                heavy::weigh(self.expansion().bytes).await;
             }
         }
         Ok(())
@@ -72,7 +68,7 @@ impl Fetched {
         };
         let mut size = Size::default();
         for variable in &stored {
-            size += weighing(variable.content.len(), || Size::of(&variable.content));
+            size += Size::of(&variable.content);
         }
         if !self.make_room(size).await? {
             return Ok(());
@@ -80,7 +76,7 @@ impl Fetched {
         self.variables += size;
         for variable in stored {
             let id = variable.id.parse().map_err(|_| Error::Damaged("a variable's id is unreadable"))?;
-            let content = weighing(variable.content.len(), || json::parse(&variable.content))?;
+            let content = json::parse(&variable.content)?;
             self.recalled
                 .variables
                 .insert(id, Some(Variable { meta: serde_json::from_slice(&variable.meta)?, content }));
@@ -95,6 +91,7 @@ impl Fetched {
             self.recalled.too_large = true;
             return Ok(false);
         }
+        heavy::weigh(size.bytes).await;
         memory::claim(self.request.memory() + size.memory()).await.map(|()| true)
     }
 }
