@@ -4,6 +4,7 @@ use crate::{
     ApprovalChange, Ending, Error, Log, NewApproval, NewEvent, Principal, Receipt, Result, Store, Variable,
     content::Uploads,
     db::{Head, Table, Value, Write, sql},
+    ending::end,
     event::{StoredEvent, chain_restart},
     keys::{Digest, Keys, Place},
 };
@@ -80,6 +81,9 @@ impl Store {
             receipt.written().await?;
         }
         for Advance { log, seq, chain, ending } in advances {
+            if is_ending {
+                Box::pin(self.clear_remains(&log.id)).await?;
+            }
             (log.seq, log.chain, log.ending, log.in_doubt) = (seq, chain, ending, false);
             log.last_commit = Some(receipt.clone());
         }
@@ -151,30 +155,4 @@ async fn stage<'a>(
         None => log.ending,
     };
     Ok(Advance { log, seq, chain, ending })
-}
-
-/// Stages an ending, and returns the session's: an ending never undoes a stronger one.
-fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
-    const STEPS: [(Ending, &str); 8] = [
-        (Ending::Delete, "DELETE FROM variables WHERE session_id = $1"),
-        (Ending::Delete, "DELETE FROM parts WHERE session_id = $1"),
-        (Ending::Delete, "UPDATE approvals SET detail = NULL WHERE session_id = $1"),
-        (
-            Ending::Delete,
-            "UPDATE approvals SET status = 'cancelled' WHERE session_id = $1 AND status IN ('pending', 'approved')",
-        ),
-        (Ending::Erase, "UPDATE sessions SET wrapped_key = NULL WHERE id = $1"),
-        (Ending::Erase, "DELETE FROM snapshots WHERE session_id = $1"),
-        (Ending::Erase, "DELETE FROM principals WHERE session_id = $1"),
-        (Ending::Prune, "DELETE FROM approvals WHERE session_id = $1"),
-    ];
-    let strongest = log.ending.map_or(ending, |earlier| earlier.max(ending));
-    let steps = STEPS.iter().filter(|(from, _)| *from <= strongest);
-    write.then.extend(steps.map(|(_, step)| sql(*step).bind(log.id())));
-    write.then.push(sql("UPDATE sessions SET ending = $2 WHERE id = $1").bind(log.id()).bind(strongest.as_str()));
-    if ending == Ending::Prune {
-        write.then.push(sql("DELETE FROM events WHERE session_id = $1 AND seq <= $2").bind(log.id()).bind(log.seq));
-    }
-    write.scrub |= ending == Ending::Erase;
-    strongest
 }

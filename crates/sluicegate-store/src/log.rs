@@ -3,38 +3,11 @@
 use std::sync::Arc;
 
 use crate::{
-    Error, Event, Receipt, Result, Store,
-    db::{Row, sql},
+    Ending, Error, Event, Receipt, Result, Store,
+    db::sql,
     event::{EVENT_COLUMNS, StoredEvent, chain_restart, chain_start},
     keys::{Digest, Place, SessionKey},
 };
-
-/// How a session ends. Each retires its id for ever, and does all that the one before it does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Ending {
-    /// Drops variables and the details of approvals, and cancels the approvals that could still be used.
-    Delete,
-    /// Destroys the session's key, its snapshot, and its entries in the index of principals.
-    Erase,
-    /// Drops approvals, and every event before the append that prunes.
-    Prune,
-}
-
-impl Ending {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Delete => "deleted",
-            Self::Erase => "erased",
-            Self::Prune => "pruned",
-        }
-    }
-
-    pub(crate) fn read(row: &Row) -> Result<Option<Self>> {
-        let Some(stored) = row.get::<Option<&str>>("ending")? else { return Ok(None) };
-        let known = [Self::Delete, Self::Erase, Self::Prune].into_iter().find(|ending| ending.as_str() == stored);
-        known.map(Some).ok_or(Error::Damaged("a session has an unknown ending"))
-    }
-}
 
 /// A session as of its last event, which may still be on its way to the disk. Committing to it succeeds only if that
 /// event gets there, and is still the last.

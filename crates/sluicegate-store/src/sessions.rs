@@ -3,6 +3,7 @@
 use crate::{
     Ending, Page, Result, Store,
     db::{Row, sql},
+    ending::HAS_REMAINS,
 };
 
 /// A person whose data a session may hold. The store keeps only a keyed digest.
@@ -28,6 +29,8 @@ pub struct SessionRow {
     pub seq: u64,
     pub active_ms: i64,
     pub ending: Option<Ending>,
+    /// Whether its ending was cut short: see [`Store::clear_remains`].
+    pub has_remains: bool,
 }
 
 impl SessionRow {
@@ -40,6 +43,7 @@ impl SessionRow {
             seq: row.get::<i64>("seq")?.cast_unsigned(),
             active_ms: row.get("active_ms")?,
             ending: Ending::read(row)?,
+            has_remains: row.get("has_remains")?,
         })
     }
 }
@@ -53,11 +57,13 @@ impl Store {
         limit: usize,
     ) -> Result<Page<SessionRow>> {
         let principal = filter.principal.map(|principal| self.keys.principal(principal));
-        let query = sql("SELECT id, owner, parent, created_ms, ending,
+        let query = sql(format!(
+            "SELECT id, owner, parent, created_ms, ending, {HAS_REMAINS} AS has_remains,
                     coalesce(e.seq, 0) AS seq, coalesce(e.time_ms, created_ms) AS active_ms
              FROM sessions s LEFT JOIN events e
                  ON e.position = (SELECT position FROM events WHERE session_id = s.id ORDER BY seq DESC LIMIT 1)
-             WHERE true")
+             WHERE true"
+        ))
         .and("owner = ?", filter.owner)
         .and("id IN (SELECT session_id FROM principals WHERE digest = ?)", principal)
         .and("id > ?", after)

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use sluicegate_store::{Append, Ending, Error, Location, Log, SessionFilter, Store};
@@ -7,6 +9,7 @@ use crate::{approvals::approval, fixture::*};
 
 crate::on_both!(
     deleting_drops_content_and_keeps_the_trail,
+    much_content_goes_in_many_small_commits,
     erasing_leaves_what_was_decided,
     a_pruned_id_never_comes_back,
     sessions_list_by_owner_and_principal,
@@ -44,6 +47,30 @@ async fn deleting_drops_content_and_keeps_the_trail(fixture: Fixture) {
     assert_eq!(listed(&store, None, Some("SENSITIVE")).await, ["s"]);
     assert_eq!(reload(&store, "s").await.ending(), Some(Ending::Delete));
     assert_eq!(append(&store, &mut store.new_log("s", "agent", None), event("again")).await, Err(Error::Stale));
+}
+
+async fn much_content_goes_in_many_small_commits(fixture: Fixture) {
+    let store = fixture.open().await;
+    let (mut log, mut other) = (session(&store, "s").await, session(&store, "other").await);
+    for log in [&mut log, &mut other] {
+        let mut variables: Vec<_> = (0..600).map(|n| variable(&n.to_string(), "x")).collect();
+        variables.push(variable("large", vec![7; 6 << 20]));
+        store.commit(vec![Append { variables, ..step(log) }]).await.unwrap();
+    }
+    let commits = Arc::new(AtomicUsize::new(0));
+    let seen = commits.clone();
+    store.observe_batches(move |size| _ = seen.fetch_add(size, Ordering::SeqCst));
+    end(&store, &mut log, Ending::Delete).await;
+    assert_eq!(commits.load(Ordering::SeqCst), 6);
+    assert_eq!((fixture.count("variables").await, fixture.count("parts").await), (601, 24));
+
+    let has_remains = async || store.sessions(Default::default(), None, 1).await.unwrap().items[0].has_remains;
+    store.clear_remains("other").await.unwrap();
+    assert!(!has_remains().await && fixture.count("variables").await == 601, "a live session keeps its content");
+    fixture.tamper("UPDATE sessions SET ending = 'deleted'").await;
+    assert!(has_remains().await);
+    store.clear_remains("other").await.unwrap();
+    assert_eq!((fixture.count("variables").await, fixture.count("parts").await), (0, 0));
 }
 
 async fn erasing_leaves_what_was_decided(fixture: Fixture) {

@@ -77,6 +77,9 @@ impl Retention {
         loop {
             let page = service.store.sessions(SessionFilter::default(), after.as_deref(), SESSIONS_PER_PAGE).await?;
             swept.seen += page.items.len();
+            for row in page.items.iter().filter(|row| row.has_remains) {
+                service.store.clear_remains(&row.id).await?;
+            }
             let due: Vec<_> = page.items.iter().filter_map(|row| self.due(row)).collect();
             let mut outcomes = stream::iter(due).map(|due| due.end(service)).buffer_unordered(AT_ONCE);
             while let Some(outcome) = outcomes.next().await {

@@ -1,0 +1,85 @@
+//! Ending a session, and removing its content a little at a time, so that a large one holds up no other's commits.
+
+use crate::{
+    Error, Log, Result, Store,
+    db::{Row, Write, sql},
+};
+
+/// These two remove about a mebibyte each, which is all that most sessions have.
+const SOME_VARIABLES: &str = "DELETE FROM variables WHERE session_id = $1 AND id <= (
+    SELECT max(id) FROM (
+        SELECT id, sum(size) OVER (ORDER BY id) - size AS bytes_before
+        FROM (SELECT id, size FROM variables WHERE session_id = $1 ORDER BY id LIMIT 256) earliest) counted
+    WHERE bytes_before < 1048576)";
+const SOME_PARTS: &str = "DELETE FROM parts WHERE session_id = $1 AND (upload, part) IN (
+    SELECT upload, part FROM parts WHERE session_id = $1 ORDER BY upload, part LIMIT 4)";
+
+/// Whether a session called `s` has ended, and still has content.
+pub(crate) const HAS_REMAINS: &str = "(s.ending IS NOT NULL AND (
+    (SELECT min(id) FROM variables WHERE session_id = s.id) IS NOT NULL
+    OR (SELECT min(upload) FROM parts WHERE session_id = s.id) IS NOT NULL))";
+
+/// How a session ends. Each retires its id for ever, and does all that the one before it does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    /// Drops variables and the details of approvals, and cancels the approvals that could still be used.
+    Delete,
+    /// Destroys the session's key, its snapshot, and its entries in the index of principals.
+    Erase,
+    /// Drops approvals, and every event before the append that prunes.
+    Prune,
+}
+
+impl Ending {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Delete => "deleted",
+            Self::Erase => "erased",
+            Self::Prune => "pruned",
+        }
+    }
+
+    pub(crate) fn read(row: &Row) -> Result<Option<Self>> {
+        let Some(stored) = row.get::<Option<&str>>("ending")? else { return Ok(None) };
+        let known = [Self::Delete, Self::Erase, Self::Prune].into_iter().find(|ending| ending.as_str() == stored);
+        known.map(Some).ok_or(Error::Damaged("a session has an unknown ending"))
+    }
+}
+
+/// Stages an ending, and returns the session's: an ending never undoes a stronger one.
+pub(crate) fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
+    const STEPS: [(Ending, &str); 8] = [
+        (Ending::Delete, SOME_VARIABLES),
+        (Ending::Delete, SOME_PARTS),
+        (Ending::Delete, "UPDATE approvals SET detail = NULL WHERE session_id = $1"),
+        (
+            Ending::Delete,
+            "UPDATE approvals SET status = 'cancelled' WHERE session_id = $1 AND status IN ('pending', 'approved')",
+        ),
+        (Ending::Erase, "UPDATE sessions SET wrapped_key = NULL WHERE id = $1"),
+        (Ending::Erase, "DELETE FROM snapshots WHERE session_id = $1"),
+        (Ending::Erase, "DELETE FROM principals WHERE session_id = $1"),
+        (Ending::Prune, "DELETE FROM approvals WHERE session_id = $1"),
+    ];
+    let strongest = log.ending.map_or(ending, |earlier| earlier.max(ending));
+    let steps = STEPS.iter().filter(|(from, _)| *from <= strongest);
+    write.then.extend(steps.map(|(_, step)| sql(*step).bind(log.id())));
+    write.then.push(sql("UPDATE sessions SET ending = $2 WHERE id = $1").bind(log.id()).bind(strongest.as_str()));
+    if ending == Ending::Prune {
+        write.then.push(sql("DELETE FROM events WHERE session_id = $1 AND seq <= $2").bind(log.id()).bind(log.seq));
+    }
+    write.scrub |= ending == Ending::Erase;
+    strongest
+}
+
+impl Store {
+    /// Removes what is left of an ended session's content. The commit that ends it does this, unless it is cut short.
+    pub async fn clear_remains(&self, id: &str) -> Result<()> {
+        let remains = || sql(format!("SELECT id FROM sessions s WHERE id = $1 AND {HAS_REMAINS}")).bind(id);
+        while self.db.optional(remains()).await?.is_some() {
+            let then = [SOME_VARIABLES, SOME_PARTS].map(|step| sql(step).bind(id)).into();
+            self.writer.write(Write { then, bytes: 1 << 20, ..Write::default() }).await?;
+        }
+        Ok(())
+    }
+}
