@@ -13,6 +13,11 @@ const MAX_NAME_BYTES: usize = 256;
 #[error("must be 1 to 256 bytes, with no control characters")]
 pub struct InvalidName;
 
+fn check_name(text: &str) -> Result<(), InvalidName> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic()) || !text.contains(char::is_control);
+    if is_plain && (1..=MAX_NAME_BYTES).contains(&text.len()) { Ok(()) } else { Err(InvalidName) }
+}
+
 macro_rules! name {
     ($(#[$doc:meta])* $name:ident, $example:literal) => {
         $(#[$doc])*
@@ -31,14 +36,14 @@ macro_rules! name {
             type Err = InvalidName;
 
             fn from_str(text: &str) -> Result<Self, InvalidName> {
-                let valid = (1..=MAX_NAME_BYTES).contains(&text.len()) && !text.contains(char::is_control);
-                if valid { Ok(Self(text.into())) } else { Err(InvalidName) }
+                check_name(text).map(|()| Self(text.into()))
             }
         }
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                parsed(deserializer)
+                let text = SmolStr::deserialize(deserializer)?;
+                check_name(&text).map(|()| Self(text)).map_err(de::Error::custom)
             }
         }
 
@@ -151,14 +156,10 @@ macro_rules! serde_as_text {
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                parsed(deserializer)
+                String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
             }
         }
     )*};
 }
 
 serde_as_text!(VariableId, Digest);
-
-fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err: fmt::Display>>(deserializer: D) -> Result<T, D::Error> {
-    SmolStr::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-}

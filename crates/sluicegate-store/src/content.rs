@@ -11,6 +11,9 @@ use crate::{
 };
 
 const PART_BYTES: usize = 256 << 10;
+/// Such a value costs its commit little more than a pointer would, so more of them may travel with it.
+const SMALL_BYTES: usize = 2 << 10;
+const ALL_SMALL_BYTES: usize = 2 << 20;
 
 /// The last byte of a stored value says which form it has.
 const INLINE: u8 = 0;
@@ -33,7 +36,8 @@ impl<'a> Uploads<'a> {
     pub async fn store(&mut self, log: &Log, place: Place<'_>, content: &[u8]) -> Result<Vec<u8>> {
         // Boxed so that the future of every commit is not the size of a key schedule.
         let cipher = Box::new(log.key.cipher());
-        if self.inline_bytes + content.len() <= PART_BYTES {
+        let room = if content.len() <= SMALL_BYTES { ALL_SMALL_BYTES } else { PART_BYTES };
+        if self.inline_bytes + content.len() <= room {
             self.inline_bytes += content.len();
             return Ok(tagged(cipher.encrypt(place, content), INLINE));
         }

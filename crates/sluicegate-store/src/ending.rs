@@ -5,14 +5,9 @@ use crate::{
     db::{Row, Write, sql},
 };
 
-/// These two remove about a mebibyte each, which is all that most sessions have.
-const SOME_VARIABLES: &str = "DELETE FROM variables WHERE session_id = $1 AND id <= (
-    SELECT max(id) FROM (
-        SELECT id, sum(size) OVER (ORDER BY id) - size AS bytes_before
-        FROM (SELECT id, size FROM variables WHERE session_id = $1 ORDER BY id LIMIT 256) earliest) counted
-    WHERE bytes_before < 1048576)";
-const SOME_PARTS: &str = "DELETE FROM parts WHERE session_id = $1 AND (upload, part) IN (
-    SELECT upload, part FROM parts WHERE session_id = $1 ORDER BY upload, part LIMIT 4)";
+/// What one commit removes from each table, which is all that most sessions have.
+const STEP_BYTES: usize = 1 << 20;
+const STEP_ROWS: usize = 256;
 
 /// Whether a session called `s` has ended, and still has content.
 pub(crate) const HAS_REMAINS: &str = "(s.ending IS NOT NULL AND (
@@ -48,9 +43,7 @@ impl Ending {
 
 /// Stages an ending, and returns the session's: an ending never undoes a stronger one.
 pub(crate) fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
-    const STEPS: [(Ending, &str); 8] = [
-        (Ending::Delete, SOME_VARIABLES),
-        (Ending::Delete, SOME_PARTS),
+    const STEPS: [(Ending, &str); 6] = [
         (Ending::Delete, "UPDATE approvals SET detail = NULL WHERE session_id = $1"),
         (
             Ending::Delete,
@@ -63,6 +56,7 @@ pub(crate) fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
     ];
     let strongest = log.ending.map_or(ending, |earlier| earlier.max(ending));
     let steps = STEPS.iter().filter(|(from, _)| *from <= strongest);
+    remove_some_content(log.id(), write);
     write.then.extend(steps.map(|(_, step)| sql(*step).bind(log.id())));
     write.then.push(sql("UPDATE sessions SET ending = $2 WHERE id = $1").bind(log.id()).bind(strongest.as_str()));
     if ending == Ending::Prune {
@@ -72,13 +66,28 @@ pub(crate) fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
     strongest
 }
 
+fn remove_some_content(session: &str, write: &mut Write) {
+    for (table, key) in [("variables", "id"), ("parts", "upload, part")] {
+        let removal = format!(
+            "DELETE FROM {table} WHERE (session_id, {key}) IN (
+                 SELECT session_id, {key} FROM (
+                     SELECT session_id, {key}, sum(bytes) OVER (ORDER BY {key}) - bytes AS bytes_before FROM (
+                         SELECT session_id, {key}, length(content) AS bytes FROM {table}
+                         WHERE session_id = $1 ORDER BY {key} LIMIT {STEP_ROWS}) earliest) counted
+                 WHERE bytes_before < {STEP_BYTES})"
+        );
+        write.then.push(sql(removal).bind(session));
+    }
+}
+
 impl Store {
     /// Removes what is left of an ended session's content. The commit that ends it does this, unless it is cut short.
     pub async fn clear_remains(&self, id: &str) -> Result<()> {
         let remains = || sql(format!("SELECT id FROM sessions s WHERE id = $1 AND {HAS_REMAINS}")).bind(id);
         while self.db.optional(remains()).await?.is_some() {
-            let then = [SOME_VARIABLES, SOME_PARTS].map(|step| sql(step).bind(id)).into();
-            self.writer.write(Write { then, bytes: 1 << 20, ..Write::default() }).await?;
+            let mut write = Write { bytes: STEP_BYTES, ..Write::default() };
+            remove_some_content(id, &mut write);
+            self.writer.write(write).await?;
         }
         Ok(())
     }

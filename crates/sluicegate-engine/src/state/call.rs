@@ -19,7 +19,7 @@ pub(crate) struct Call {
 }
 
 /// What a call's result will be labelled by. A session has few distinct ones, so its calls share them.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Terms {
     /// *R*.
     pub(crate) result: Label,
@@ -32,7 +32,7 @@ pub(crate) struct Terms {
 }
 
 /// Which rules the call was judged by.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Basis {
     pub(crate) policy: Digest,
     #[serde(default, skip_serializing_if = "is_default")]

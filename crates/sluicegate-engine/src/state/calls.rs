@@ -93,7 +93,7 @@ impl Calls {
         {
             call.terms = Arc::clone(&alike.terms);
         }
-        self.open.push_back(call);
+        push(&mut self.open, call);
     }
 
     fn add_to_tally(&mut self, new: Tally) {
@@ -110,7 +110,7 @@ impl Calls {
             if self.closed.len() == MAX_CLOSED {
                 self.closed.pop_front();
             }
-            self.closed.push_back(call);
+            push(&mut self.closed, call);
         }
     }
 
@@ -126,6 +126,15 @@ impl Calls {
     pub(super) fn forget_closed(&mut self) {
         self.closed = VecDeque::new();
     }
+}
+
+/// A list that outgrows a few calls tends to fill up, and each doubling on the way would leave a hole in the heap.
+pub(super) fn push(calls: &mut VecDeque<Call>, call: Call) {
+    const FEW: usize = 8;
+    if calls.len() == FEW {
+        calls.reserve_exact(MAX_OPEN - FEW);
+    }
+    calls.push_back(call);
 }
 
 fn take(calls: &mut VecDeque<Call>, id: &CallId) -> Option<Call> {
