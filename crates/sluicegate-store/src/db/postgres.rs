@@ -1,6 +1,6 @@
 //! Opening Postgres, and writing a batch to it in one round trip.
 
-use std::fmt::Write as _;
+use std::{fmt::Write as _, sync::LazyLock};
 
 use sqlx::{
     Arguments, AssertSqlSafe, ConnectOptions, Connection, Encode, PgConnection, Postgres, Row, Type,
@@ -76,15 +76,18 @@ pub async fn write(connection: &mut PgConnection, writes: &[&Write]) -> sqlx::Re
 
 /// What [`insert`] does, for the lone event that a quiet service commits. Postgres starts this plan in half the time.
 async fn insert_event(connection: &mut PgConnection, event: &[Value]) -> sqlx::Result<Vec<usize>> {
-    let (_, columns) = Table::Events.layout();
-    let query = sqlx::query(AssertSqlSafe(format!(
-        "WITH taken AS (
+    static INSERT: LazyLock<String> = LazyLock::new(|| {
+        let (_, columns) = Table::Events.layout();
+        format!(
+            "WITH taken AS (
              UPDATE counter SET position = position + 1, latest_ms = greatest(latest_ms, $3)
              WHERE $2 - 1 = (SELECT seq FROM events WHERE session_id = $1 AND seq >= $2 - 1 ORDER BY seq DESC LIMIT 1)
              RETURNING position, latest_ms)
          INSERT INTO events (position, latest_ms, {columns})
          SELECT position, latest_ms, $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11 FROM taken"
-    )));
+        )
+    });
+    let query = sqlx::query(INSERT.as_str());
     let outcome = event.iter().fold(query, |query, value| value.bind_to(query)).execute(connection).await?;
     Ok(if outcome.rows_affected() == 0 { vec![0] } else { Vec::new() })
 }
