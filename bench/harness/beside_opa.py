@@ -38,12 +38,21 @@ def throughput(rig: Rig) -> dict[str, Figures]:
             name: partial(server.load, list(map(request, calls)), rig.seconds)
             for name, (server, request) in contenders.items()
         }
+        _fill_postgres_log(rig, runs["/check-call, Postgres"])
         results = interleave(runs, rig.rounds)
         for name, (server, _) in contenders.items():
             results[name]["peak_mib"] = server.peak_mib()
         # Again, to show that the load did not change what was being decided.
         _compare_decisions(contenders)
         return results
+
+
+def _fill_postgres_log(rig: Rig, load: Callable[[], Figures]) -> None:
+    """A new cluster stops to create each log file, until it has enough to reuse them."""
+    counts: list[str] = []
+    while len(counts) < 40 and (len(counts) < 3 or len(set(counts[-3:])) > 1):
+        load()
+        counts.append(rig.psql("SELECT count(*) FROM pg_ls_waldir()"))
 
 
 def _compare_decisions(contenders: dict[str, tuple[Server, Request]]) -> None:

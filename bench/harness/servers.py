@@ -65,11 +65,15 @@ class Server:
     ) -> Figures:
         before = self._cpu_seconds()
         figures = wrk(self.port, AGENT, requests, seconds, connections)
-        return figures | {"cpu_us": (self._cpu_seconds() - before) * 1e6 / figures["requests"]}
+        cpu_us = (self._cpu_seconds() - before) * 1e6 / figures["requests"]
+        return figures | {"cpu_us": cpu_us, "private_mib": self._mib("RssAnon")}
 
     def peak_mib(self) -> float:
+        return self._mib("VmHWM")
+
+    def _mib(self, field: str) -> float:
         status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+        return int(status.split(f"{field}:")[1].split()[0]) / 1024
 
     def _cpu_seconds(self) -> float:
         fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
