@@ -69,12 +69,12 @@ pub(crate) fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
 fn remove_some_content(session: &str, write: &mut Write) {
     for (table, key) in [("variables", "id"), ("parts", "upload, part")] {
         let removal = format!(
-            "DELETE FROM {table} WHERE (session_id, {key}) IN (
-                 SELECT session_id, {key} FROM (
-                     SELECT session_id, {key}, sum(bytes) OVER (ORDER BY {key}) - bytes AS bytes_before FROM (
-                         SELECT session_id, {key}, length(content) AS bytes FROM {table}
+            "DELETE FROM {table} WHERE session_id = $1 AND ({key}) <= (
+                 SELECT {key} FROM (
+                     SELECT {key}, sum(bytes) OVER (ORDER BY {key}) - bytes AS bytes_before FROM (
+                         SELECT {key}, length(content) AS bytes FROM {table}
                          WHERE session_id = $1 ORDER BY {key} LIMIT {STEP_ROWS}) earliest) counted
-                 WHERE bytes_before < {STEP_BYTES})"
+                 WHERE bytes_before < {STEP_BYTES} ORDER BY bytes_before DESC LIMIT 1)"
         );
         write.then.push(sql(removal).bind(session));
     }

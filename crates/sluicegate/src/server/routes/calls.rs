@@ -13,7 +13,7 @@ use crate::server::sessions::Visit;
 #[utoipa::path(post, path = "/check-call", tag = "calls", request_body = CheckRequest,
     responses((status = 200, description = "The decision, committed.", body = CheckReply)))]
 pub async fn check_call(app: App, Agent(caller): Agent, Body(request, size): Body<CheckRequest>) -> Reply<CheckReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(size);
+    let visit = Visit::new(&caller, &request.session_id).sized(size);
     app.run(visit, |step| ops::check(step, &request)).await.map(Json)
 }
 

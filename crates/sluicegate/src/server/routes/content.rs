@@ -15,7 +15,7 @@ use crate::server::sessions::Visit;
 #[utoipa::path(post, path = "/label", tag = "content", request_body = LabelRequest,
     responses((status = 200, description = "What the model may see.", body = LabelReply)))]
 pub async fn label(app: App, Agent(caller): Agent, Body(request, size): Body<LabelRequest>) -> Reply<LabelReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(size);
+    let visit = Visit::new(&caller, &request.session_id).sized(size);
     app.run(visit, |step| ops::label(step, &request)).await.map(Json)
 }
 
@@ -25,7 +25,7 @@ pub async fn label(app: App, Agent(caller): Agent, Body(request, size): Body<Lab
 #[utoipa::path(post, path = "/inspect", tag = "content", request_body = InspectRequest,
     responses((status = 200, description = "The decision, and on `allow` the content.", body = InspectReply)))]
 pub async fn inspect(app: App, Agent(caller): Agent, Body(request, size): Body<InspectRequest>) -> Reply<InspectReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(size);
+    let visit = Visit::new(&caller, &request.session_id).sized(size);
     app.run(visit, |step| ops::inspect(step, &request)).await.map(Json)
 }
 
@@ -37,7 +37,7 @@ pub async fn check_output(
     Agent(caller): Agent,
     Body(request, size): Body<OutputRequest>,
 ) -> Reply<OutputReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(size);
+    let visit = Visit::new(&caller, &request.session_id).sized(size);
     app.run(visit, |step| ops::check_output(step, &request)).await.map(Json)
 }
 
@@ -51,6 +51,6 @@ pub async fn envelope(
     Agent(caller): Agent,
     Body(request, size): Body<EnvelopeRequest>,
 ) -> Reply<EnvelopeReply> {
-    let visit = Visit::new(&caller, &request.session_id).weighing(size);
+    let visit = Visit::new(&caller, &request.session_id).sized(size);
     app.run(visit, |step| ops::envelope(step, &request)).await.map(Json)
 }

@@ -23,7 +23,7 @@ const SESSIONS_AT_A_TIME: usize = 1000;
     responses((status = 200, description = "What to keep from the model.", body = PinsReply)))]
 pub async fn check_pins(app: App, Agent(caller): Agent, Body(request, size): Body<PinsRequest>) -> Reply<PinsReply> {
     let id = Subject { credential: caller.name.clone(), server: request.server }.session_id()?;
-    let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id).weighing(size) };
+    let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id).sized(size) };
     app.run(visit, |step| pins::check(step, &request.definitions)).await.map(Json)
 }
 

@@ -30,7 +30,7 @@ pub async fn quarantine(
         schema.map(Schema::compile).transpose().map_err(|error| Problem::invalid(format!("schema: {error}")))
     };
     let mut schema = compile(request.schema.as_ref())?;
-    let visit = Visit::new(&caller, &request.session_id).weighing(size);
+    let visit = Visit::new(&caller, &request.session_id).sized(size);
     let (reply, allowed) = app.run(visit, |step| ops::begin_quarantine(step, &request)).await?;
     let Some((errand, ticket)) = allowed else { return Ok(Json(reply)) };
     if errand.schema != request.schema {

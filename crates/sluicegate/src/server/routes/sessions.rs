@@ -131,7 +131,7 @@ pub async fn return_to_parent(
     Id(id): Id<SessionId>,
     Body(request, size): Body<ReturnRequest>,
 ) -> Reply<LabelReply> {
-    app.run(Visit::new(&caller, &id).weighing(size), |step| ops::return_to_parent(step, &request)).await.map(Json)
+    app.run(Visit::new(&caller, &id).sized(size), |step| ops::return_to_parent(step, &request)).await.map(Json)
 }
 
 /// Lift the lock that a block pattern set

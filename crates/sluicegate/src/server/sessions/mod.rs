@@ -67,7 +67,7 @@ impl<'a> Visit<'a> {
         Self { caller, id, intent: Intent::Use, size: Size::default() }
     }
 
-    pub fn weighing(self, size: Size) -> Self {
+    pub fn sized(self, size: Size) -> Self {
         Self { size, ..self }
     }
 
