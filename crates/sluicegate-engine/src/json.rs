@@ -167,12 +167,17 @@ pub(crate) fn each_text<'a>(value: &'a Value, visit: &mut impl FnMut(&'a str)) {
     });
 }
 
-/// Replaces each string and key for which `rewrite` gives a new text.
+/// Replaces each string, key or number for which `rewrite` gives a new text. Such a number becomes a string.
 pub(crate) fn rewrite_texts(value: &mut Value, rewrite: &mut impl FnMut(&str) -> Option<String>) {
     match value {
         Value::String(text) => {
             if let Some(rewritten) = rewrite(text) {
                 *text = rewritten;
+            }
+        }
+        Value::Number(number) => {
+            if let Some(rewritten) = rewrite(number.as_str()) {
+                *value = rewritten.into();
             }
         }
         Value::Array(items) => items.iter_mut().for_each(|item| rewrite_texts(item, rewrite)),
@@ -184,7 +189,7 @@ pub(crate) fn rewrite_texts(value: &mut Value, rewrite: &mut impl FnMut(&str) ->
                 *entries = renamed.map(|((key, value), new_key)| (new_key.unwrap_or(key), value)).collect();
             }
         }
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        Value::Null | Value::Bool(_) => {}
     }
 }
 

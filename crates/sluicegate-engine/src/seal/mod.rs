@@ -167,16 +167,6 @@ impl Step<'_> {
         Some(mask_credentials(text, secrets))
     }
 
-    /// A number has no room for a reference or a mask, so one that holds a secret becomes a string.
-    fn quote_secret_numbers(&self, value: &mut Value) {
-        match value {
-            Value::Number(number) if self.holds_secret(number.as_str()) => *value = number.as_str().into(),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.quote_secret_numbers(item)),
-            Value::Object(entries) => entries.values_mut().for_each(|inner| self.quote_secret_numbers(inner)),
-            _ => {}
-        }
-    }
-
     /// Masks every credential, and returns whether there was one.
     pub(crate) fn mask(&self, value: &mut Value) -> bool {
         let mut any = false;
@@ -186,7 +176,6 @@ impl Step<'_> {
                 (*text, any) = (mask_credentials(text, secrets), true);
             }
         });
-        self.quote_secret_numbers(value);
         json::rewrite_texts(value, &mut |text| self.masked(text).inspect(|_| any = true));
         any
     }
@@ -224,7 +213,6 @@ impl Step<'_> {
         if !has_shapes && self.root().vault.is_empty() {
             return;
         }
-        self.quote_secret_numbers(content);
         json::rewrite_texts(content, &mut |text| {
             let secrets = if has_shapes { self.find_secrets(text) } else { self.find_sealed(text) };
             self.with_references(text, secrets, label, sealing)

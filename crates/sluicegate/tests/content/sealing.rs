@@ -97,6 +97,16 @@ async fn a_secret_is_sealed_and_masked_as_a_number_too() {
 }
 
 #[tokio::test]
+async fn the_services_own_key_is_erased_as_a_number_too() {
+    let key = "4711".repeat(8);
+    let server = server!(POLICY).env("SLUICEGATE_QUARANTINE_API_KEY", &key).start().await;
+    let session = Session::on(&server).await;
+    let as_number = session.result("read_file", serde_json::from_str::<Value>(&key).unwrap()).await;
+    assert!(!as_number.to_string().contains(&key), "{as_number}");
+    assert_eq!(as_number, session.result("read_file", key).await);
+}
+
+#[tokio::test]
 async fn an_answer_with_a_secret_has_its_blocked_text_masked_too() {
     let server = server!(POLICY).start().await;
     let text = format!("Use {} for LEDGER-204816 today.", api_token(1));
