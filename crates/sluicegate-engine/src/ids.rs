@@ -14,6 +14,7 @@ const MAX_NAME_BYTES: usize = 256;
 pub struct InvalidName;
 
 fn check_name(text: &str) -> Result<(), InvalidName> {
+    // A snapshot has hundreds of names, and the first test spares most of them being decoded.
     let is_plain = text.bytes().all(|byte| byte.is_ascii_graphic()) || !text.contains(char::is_control);
     if is_plain && (1..=MAX_NAME_BYTES).contains(&text.len()) { Ok(()) } else { Err(InvalidName) }
 }

@@ -21,8 +21,6 @@ use crate::{Error, Result};
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 /// A connection unused for this long is tested first, so that a restart of the database fails no later request.
 pub(crate) const TEST_AFTER: Duration = Duration::from_millis(100);
-/// One unused for this long is replaced, since a test of one that a firewall has forgotten would only time out.
-const REPLACE_AFTER: Duration = Duration::from_secs(60);
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Where the store lives. It has no `Debug`, since a URL can hold a password.

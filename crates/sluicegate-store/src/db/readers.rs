@@ -3,7 +3,7 @@
 //! sqlx's own pool pings each connection that it takes back, which nearly doubles the cost of a short read. It does so
 //! with no timeout, so one that went silent, as in a failover, would keep its place for ever.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use deadpool::managed::{Manager, Metrics, Object, Pool, PoolError, QueueMode, RecycleError, RecycleResult};
 use sqlx::{
@@ -12,8 +12,11 @@ use sqlx::{
 };
 use tokio::time::timeout;
 
-use super::{CONNECT_TIMEOUT, REPLACE_AFTER, Row, Statement, TEST_AFTER};
+use super::{CONNECT_TIMEOUT, Row, Statement, TEST_AFTER};
 use crate::{Error, Result};
+
+/// A reader unused for this long is replaced, since a test of one that a firewall has forgotten would only time out.
+const REPLACE_AFTER: Duration = Duration::from_secs(60);
 
 /// How to connect.
 pub(super) enum Source {

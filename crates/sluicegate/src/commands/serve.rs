@@ -8,13 +8,13 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use sluicegate_engine::Policy;
+use sluicegate_quarantine::Model;
 use sluicegate_store::{Location, Store};
 use tokio::net::TcpListener;
 
 use super::signals::Signals;
 use crate::secrets::{self, DataDir, Secret};
 use crate::server::{self, Credential, Credentials, Limits, Role, Service, Settings, Webhook};
-use sluicegate_quarantine::Model;
 
 const QUARANTINE_API_KEY: &str = "SLUICEGATE_QUARANTINE_API_KEY";
 const WEBHOOK_SECRET: &str = "SLUICEGATE_WEBHOOK_SECRET";

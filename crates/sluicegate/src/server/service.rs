@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use jiff::Timestamp;
 use sluicegate_engine::ids::Name;
 use sluicegate_engine::{Env, OwnSecrets, Policy, Recalled};
+use sluicegate_quarantine::Model;
 use sluicegate_store::Store;
 use tokio::sync::{Notify, watch};
 
@@ -12,7 +13,6 @@ use super::auth::Credentials;
 use super::metrics::Metrics;
 use super::sessions::Cache;
 use super::webhook::Webhook;
-use sluicegate_quarantine::Model;
 
 /// What a reload replaces, all at once.
 pub struct Settings {

@@ -12,7 +12,7 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
 use ring::hmac;
 use serde_json::json;
-use sluicegate_client::{base_url, http_builder_for, root_cause, web_url};
+use sluicegate_client::{base_url, http_builder_for, retry_after, root_cause, web_url};
 use sluicegate_engine::Policy;
 use sluicegate_engine::event::{ApprovalChange, Body, Event};
 use sluicegate_engine::ids::ApprovalId;
@@ -21,7 +21,6 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use super::service::now;
-use sluicegate_client::retry_after;
 
 const MAX_QUEUED: usize = 1024;
 const MAX_IN_FLIGHT: usize = 4;

@@ -1,4 +1,5 @@
 //! What a release stored opens, whole, in every later one. A new storage format adds a file, and changes none.
+//! So a dump has its own copy of the schema: with the migration in its place, an edit to that would go unnoticed.
 
 use serde_json::json;
 use sluicegate_testkit::server::{Server, Store};

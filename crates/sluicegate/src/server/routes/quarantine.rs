@@ -2,6 +2,7 @@ use axum::http::StatusCode;
 use serde_json::Value;
 use sluicegate_engine::api::{LabelReply, QuarantineReply, QuarantineRequest};
 use sluicegate_engine::ops;
+use sluicegate_quarantine::{Answer, Schema};
 
 use super::{App, Reply};
 use crate::server::auth::Agent;
@@ -10,7 +11,6 @@ use crate::server::heavy;
 use crate::server::problem::Problem;
 use crate::server::reply::Json;
 use crate::server::sessions::Visit;
-use sluicegate_quarantine::{Answer, Schema};
 
 /// Have a model with no tools work on variables
 ///
