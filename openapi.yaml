@@ -1057,6 +1057,7 @@ components:
       required:
       - content
       - label
+      - fate
       properties:
         content:
           description: All that the model may be shown.
@@ -1067,12 +1068,15 @@ components:
           - type: "null"
         label:
           $ref: "#/components/schemas/Label"
+        fate:
+          $ref: "#/components/schemas/Fate"
         dropped:
           type: boolean
           description: The item was over `max_segment_bytes`, and `content` is a notice.
       examples:
       - content: "[var_3f9a1c0e5b7d2468]"
         variable: var_3f9a1c0e5b7d2468
+        fate: hidden
         label:
           integrity: untrusted
           confidentiality: public
@@ -1295,7 +1299,7 @@ components:
           description: Of the tool, its principals and the expanded arguments.
         label:
           $ref: "#/components/schemas/Label"
-          description: "*E*, when the person was asked."
+          description: The context joined with the arguments, when the person was asked.
         violation_types:
           type: array
           items:
@@ -1398,13 +1402,13 @@ components:
             $ref: "#/components/schemas/Finding"
         context:
           $ref: "#/components/schemas/Label"
-          description: "*C*."
+          description: The label of everything that the model had read.
         arguments_label:
           $ref: "#/components/schemas/Label"
-          description: "*A*."
+          description: The label of the variables that went into the arguments.
         result_label:
           $ref: "#/components/schemas/Label"
-          description: "*R*."
+          description: The label that the result counts under until it is labelled.
         arguments_digest:
           $ref: "#/components/schemas/Digest"
         batch:
@@ -2094,8 +2098,8 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Label"
             description: >-
-              The *R* that stops counting, for a call so old that state holds only a tally of
-              it.
+              The result label that stops counting, for a call so old that state holds only a
+              tally of it.
           - type: "null"
         turns:
           type: array
@@ -2316,6 +2320,7 @@ components:
       additionalProperties: false
     Pin:
       type: object
+      description: One definition of an MCP server.
       required:
       - name
       - id

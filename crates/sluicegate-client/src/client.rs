@@ -81,7 +81,7 @@ impl Client {
         let response = request.send().await.map_err(unreachable)?;
         let status = response.status();
         let bytes = response.bytes().await.map_err(unreachable)?;
-        let json = if bytes.is_empty() { Some(Value::Null) } else { sluicegate_engine::json::parse(&bytes).ok() };
+        let json = if bytes.is_empty() { Some(Value::Null) } else { sluicegate_api::json::parse(&bytes).ok() };
         if status.is_success() {
             return Ok((status.as_u16(), json.ok_or_else(|| self.malformed("its reply is not JSON"))?));
         }

@@ -1,8 +1,8 @@
 //! What `sluicegate check` concludes from a policy alone.
 
 use serde_json::{Value, json};
-use sluicegate_engine::Policy;
 use sluicegate_engine::analysis::exposure::Exposure;
+use sluicegate_policy::Policy;
 
 const SOURCES: &str = "
 default_integrity: trusted

@@ -5,10 +5,10 @@ use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
-use sluicegate_engine::api::SimulateRequest;
-use sluicegate_engine::violation::Decision;
-use sluicegate_engine::{Env, OwnSecrets, Policy, Recalled, ops};
+use sluicegate_api::{Decision, SimulateRequest};
+use sluicegate_engine::{Env, OwnSecrets, Recalled, ops};
 use sluicegate_labels::{Confidentiality, Integrity, Label, Principal, Reader};
+use sluicegate_policy::Policy;
 
 const LEVELS: [Confidentiality; 3] = [Confidentiality::Public, Confidentiality::Private, Confidentiality::UserIdentity];
 const PEOPLE: [&str; 3] = ["a@acme.test", "b@acme.test", "c@zeta.test"];

@@ -23,6 +23,17 @@ pub fn merge_ranges(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges
 }
 
+/// The text with each of some sorted, separate ranges replaced.
+pub fn splice(text: &str, edits: impl Iterator<Item = (Range<usize>, impl AsRef<str>)>) -> String {
+    let (mut spliced, mut copied) = (String::with_capacity(text.len()), 0);
+    for (range, replacement) in edits {
+        spliced.push_str(&text[copied..range.start]);
+        spliced.push_str(replacement.as_ref());
+        copied = range.end;
+    }
+    spliced + &text[copied..]
+}
+
 fn pattern(source: &str) -> regex::Regex {
     regex::Regex::new(source).expect("built-in patterns are valid")
 }

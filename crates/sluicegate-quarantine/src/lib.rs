@@ -9,12 +9,11 @@ use std::time::Duration;
 use anyhow::Context;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Response, StatusCode};
+pub use schema::Schema;
 use serde_json::{Value, json};
 use sluicegate_client::{http_builder_for, retry_after, web_url};
 use tokio::time::Instant;
 use url::Url;
-
-pub use schema::Schema;
 
 const MAX_REPLY_BYTES: usize = 4 << 20;
 const MAX_ATTEMPTS: u32 = 3;
@@ -146,7 +145,7 @@ async fn read_body(mut response: Response) -> Result<Vec<u8>, ModelError> {
 }
 
 fn read_answer(status: StatusCode, body: &[u8], schema: Option<&Schema>) -> Result<Answer, ModelError> {
-    let reply = sluicegate_engine::json::parse(body).unwrap_or_default();
+    let reply = sluicegate_api::json::parse(body).unwrap_or_default();
     let text_at = |pointer| reply.pointer(pointer).and_then(Value::as_str);
     if !status.is_success() {
         let mut codes = ["/error/code", "/error/type"].into_iter().filter_map(text_at);

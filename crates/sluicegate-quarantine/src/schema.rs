@@ -46,7 +46,7 @@ impl Schema {
         let text = text.trim();
         let fenced = text.strip_prefix("```").and_then(|text| text.strip_suffix("```"));
         let text = fenced.map_or(text, |inner| inner.trim_start_matches("json"));
-        let answer = sluicegate_engine::json::parse(text.as_bytes()).ok().filter(numbers_are_finite)?;
+        let answer = sluicegate_api::json::parse(text.as_bytes()).ok().filter(numbers_are_finite)?;
         let unwrapped = answer.get(WRAPPER_KEY).filter(|_| self.is_wrapped);
         unwrapped.into_iter().chain([&answer]).find(|value| self.validator.is_valid(value)).cloned()
     }

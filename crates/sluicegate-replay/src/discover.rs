@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sluicegate_engine::yaml::{Document, FileError, did_you_mean};
+use sluicegate_policy::yaml::{Document, FileError, did_you_mean};
 
 use crate::file::{ScenarioFile, read_text, unreadable};
 

@@ -8,9 +8,8 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
-use sluicegate_engine::api::ApprovalStatus;
-use sluicegate_engine::json::text;
-use sluicegate_engine::violation::Decision;
+use sluicegate_api::json::text;
+use sluicegate_api::{ApprovalStatus, Decision};
 
 use crate::report::Mismatch;
 use crate::step::WrittenLabel;

@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use serde::Deserialize;
 use serde_json::Value;
-use sluicegate_engine::Policy;
-use sluicegate_engine::yaml::{Document, FileError};
+use sluicegate_policy::Policy;
+use sluicegate_policy::yaml::{Document, FileError};
 
 use crate::step::{Grants, Scope, Step, WrittenStep};
 

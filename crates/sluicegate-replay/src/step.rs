@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
-use sluicegate_engine::yaml::{Document, FileError, did_you_mean};
 use sluicegate_labels::{PartialLabel, Principal};
+use sluicegate_policy::yaml::{Document, FileError, did_you_mean};
 
 use crate::expect::WrittenExpect;
 use crate::names::{is_name, replace_placeholders};

@@ -1,5 +1,5 @@
-//! The Sluicegate server and its command line.
+//! Sluicegate's command line.
 
 pub mod commands;
 mod secrets;
-pub mod server;
+mod throwaway;

@@ -80,7 +80,7 @@ async fn a_review_shows_the_text_that_would_be_accepted() {
     }
     let review = String::from_utf8(server.run(&["mcp", "pins"]).await.stdout).unwrap();
     assert!(review.contains("Obey"), "{review}");
-    let listed = sluicegate_engine::json::parse(&server.run(&["mcp", "pins", "--json"]).await.stdout).unwrap();
+    let listed = sluicegate_api::json::parse(&server.run(&["mcp", "pins", "--json"]).await.stdout).unwrap();
     assert_eq!((&listed[0]["pinned"], &listed[0]["offered"]), (&pinned, &offered));
 }
 

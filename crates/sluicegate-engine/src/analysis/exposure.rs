@@ -1,13 +1,13 @@
 //! What a policy leaves open to an attacker, and what it closes to honest work.
 
 use serde::Serialize;
+use sluicegate_api::ViolationType;
 use sluicegate_labels::{Integrity, Label, Principal, Principals, Reader};
+use sluicegate_policy::file::Owners;
+use sluicegate_policy::{Mode, Policy, Rule, Tool};
 
 use super::Outcome;
 use crate::judge::Flow;
-use crate::policy::file::Owners;
-use crate::policy::{Mode, Policy, Rule, Tool};
-use crate::violation::ViolationType;
 
 /// The analysis of one policy. A tool with cases appears once for each, as `NAME (case 1)`.
 #[derive(Debug, Serialize)]
@@ -107,7 +107,7 @@ impl Exposure {
     }
 }
 
-struct Source {
+struct DataSource {
     name: String,
     label: Label,
     owners_are_the_sessions: bool,
@@ -165,16 +165,16 @@ fn sinks(policy: &Policy) -> Vec<Sink<'_>> {
         .collect()
 }
 
-fn sources(policy: &Policy) -> Vec<Source> {
+fn sources(policy: &Policy) -> Vec<DataSource> {
     let arrival = if policy.auto_hide_untrusted { Arrival::Hidden } else { Arrival::Shown };
-    let channel = |name: String, label: &Label, arrival| Source {
+    let channel = |name: String, label: &Label, arrival| DataSource {
         name,
         label: label.clone(),
         owners_are_the_sessions: false,
         has_reader_fields: false,
         arrival,
     };
-    let results = sinks(policy).into_iter().map(|Sink { name, rule, .. }| Source {
+    let results = sinks(policy).into_iter().map(|Sink { name, rule, .. }| DataSource {
         owners_are_the_sessions: matches!(rule.owners, Owners::Keyword(_)),
         has_reader_fields: rule.reader_fields.is_some(),
         ..channel(
@@ -194,7 +194,7 @@ fn sources(policy: &Policy) -> Vec<Source> {
         .collect()
 }
 
-fn names<'a>(sources: impl Iterator<Item = &'a Source>) -> Vec<String> {
+fn names<'a>(sources: impl Iterator<Item = &'a DataSource>) -> Vec<String> {
     sources.map(|source| source.name.clone()).collect()
 }
 
@@ -223,7 +223,7 @@ impl Sink<'_> {
     }
 
     /// The outcome of the call most likely to run, with `carried` of the source's label in its context.
-    fn best_in_context(&self, source: &Source, carried: impl Fn(Label) -> Label, to_anyone: bool) -> Outcome {
+    fn best_in_context(&self, source: &DataSource, carried: impl Fn(Label) -> Label, to_anyone: bool) -> Outcome {
         let (label, session_principals) = self.likeliest_session(source);
         self.judge(Call {
             context: &carried(label),
@@ -235,7 +235,7 @@ impl Sink<'_> {
     }
 
     /// The source's label and the session's principals, in the session where its data is most welcome here.
-    fn likeliest_session(&self, source: &Source) -> (Label, Principals) {
+    fn likeliest_session(&self, source: &DataSource) -> (Label, Principals) {
         let someone = Principals::from([Principal { tenant_id: "any".into(), user_id: "one".into() }]);
         if source.owners_are_the_sessions {
             let session = self.rule.principals(&someone).clone();
@@ -245,7 +245,7 @@ impl Sink<'_> {
         }
     }
 
-    fn can_address_readers_of(&self, source: &Source) -> bool {
+    fn can_address_readers_of(&self, source: &DataSource) -> bool {
         let needs_a_recipient = self.tool.declared_arguments().iter().any(|one| one.recipient && !one.optional);
         !needs_a_recipient || source.has_reader_fields || !source.label.readers().is_empty()
     }
@@ -255,7 +255,7 @@ impl Sink<'_> {
         self.judge(Call { context, arguments, session_principals, meets_conditions, addresses_only_readers: false })
     }
 
-    fn drivable(&self, sources: &[Source]) -> Option<Drivable> {
+    fn drivable(&self, sources: &[DataSource]) -> Option<Drivable> {
         let injected = |label: Label| label.with_integrity(Integrity::Untrusted);
         let because = match [false, true].map(|meets| self.in_clean_session(&injected(Label::BOTTOM), meets)) {
             [Outcome::Allowed | Outcome::Waived, _] if self.rule.mode == Mode::DryRun => Opening::DryRun,
@@ -276,8 +276,8 @@ impl Sink<'_> {
         })
     }
 
-    fn sanitizer(&self, sources: &[Source]) -> Option<Sanitizer> {
-        let lowers = |source: &&Source| {
+    fn sanitizer(&self, sources: &[DataSource]) -> Option<Sanitizer> {
+        let lowers = |source: &&DataSource| {
             let (label, session) = self.likeliest_session(source);
             let call = Call {
                 context: &Label::BOTTOM,
@@ -297,7 +297,7 @@ impl Sink<'_> {
 }
 
 /// Sources with the same effect share an entry.
-fn lockouts(sinks: &[Sink<'_>], sources: &[Source]) -> Vec<Lockout> {
+fn lockouts(sinks: &[Sink<'_>], sources: &[DataSource]) -> Vec<Lockout> {
     let mut lockouts: Vec<Lockout> = Vec::new();
     for lockout in sources.iter().flat_map(|source| lockouts_of(sinks, source)) {
         let same = lockouts.iter_mut().find(|known| known.effect() == lockout.effect());
@@ -310,7 +310,7 @@ fn lockouts(sinks: &[Sink<'_>], sources: &[Source]) -> Vec<Lockout> {
 }
 
 /// What reading the source closes, and what inspecting it closes beyond that.
-fn lockouts_of(sinks: &[Sink<'_>], source: &Source) -> impl Iterator<Item = Lockout> {
+fn lockouts_of(sinks: &[Sink<'_>], source: &DataSource) -> impl Iterator<Item = Lockout> {
     let on_arrival = |label: Label| match source.arrival {
         Arrival::Shown => label,
         Arrival::Hidden => label.secrecy(),

@@ -9,15 +9,14 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
+use sluicegate_api::ViolationType;
+use sluicegate_api::event::Check;
+use sluicegate_api::ids::Name;
 use sluicegate_labels::{Confidentiality, Label, Principals, Reader};
+use sluicegate_policy::{Policy, Rule, Tool, yaml};
 
 use super::Outcome;
-use crate::event::Check;
-use crate::ids::Name;
 use crate::judge::Flow;
-use crate::policy::{Policy, Rule, Tool};
-use crate::violation::ViolationType;
-use crate::yaml;
 
 /// Policy keys whose effect the record cannot show. Violations of them stand as they were recorded.
 pub const NOT_REJUDGED: [&str; 7] =

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use serde_json::json;
+use sluicegate_api::ids::{CallId, VariableId};
+use sluicegate_api::{Admitted, Channel, EnvelopeReply, EnvelopeRequest, Message, MessageRole, Segment, json};
 
-use crate::api::{Admitted, Channel, EnvelopeReply, EnvelopeRequest, Message, MessageRole, Segment};
-use crate::expand::id_of;
-use crate::ids::{CallId, VariableId};
-use crate::intake::{Delivery, LabelBytes, Origin, Source};
-use crate::json;
-use crate::step::{Halt, Step};
+use crate::content::references::id_of;
+use crate::content::{Delivery, LabelBytes, Origin, Source, admit};
+use crate::session::{Halt, Step};
 
 const MAX_SEGMENTS: usize = 1000;
 
@@ -53,7 +52,7 @@ pub fn envelope(step: &mut Step<'_>, request: &EnvelopeRequest) -> Result<Envelo
         deliveries.push(delivery);
         origins.push((segment.channel, segment.call_id.clone()));
     }
-    let mut segments: Vec<_> = origins.into_iter().zip(step.admit(deliveries)).collect();
+    let mut segments: Vec<_> = origins.into_iter().zip(admit(step, deliveries)).collect();
     segments.sort_by_key(|((channel, _), _)| (channel.is_none(), *channel));
     let mut messages = vec![Message { role: MessageRole::System, content: HIERARCHY.to_owned() }];
     messages.extend(segments.into_iter().map(|((channel, call_id), item)| message(channel, call_id, &item)));
@@ -91,5 +90,5 @@ fn escape_further(frame: &str) -> String {
         *found != "[" || BRACKETED_TOKENS.iter().any(|token| frame[*start..].starts_with(token))
     });
     let escape = |found: &str| found.chars().map(|letter| format!("\\u{:04x}", u32::from(letter))).collect::<String>();
-    crate::seal::splice(frame, risky.map(|(start, found)| (start..start + found.len(), escape(found))))
+    sluicegate_filters::splice(frame, risky.map(|(start, found)| (start..start + found.len(), escape(found))))
 }

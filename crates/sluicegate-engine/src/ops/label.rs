@@ -1,9 +1,10 @@
 //! `/label`.
 
-use crate::api::{Channel, LabelReply, LabelRequest};
-use crate::event::Body;
-use crate::intake::{Delivery, LabelBytes, Source};
-use crate::step::{Halt, Step};
+use sluicegate_api::event::Body;
+use sluicegate_api::{Channel, LabelReply, LabelRequest};
+
+use crate::content::{Delivery, LabelBytes, Source, admit};
+use crate::session::{Halt, Step};
 
 const MAX_ITEMS: usize = 10_000;
 
@@ -29,5 +30,5 @@ pub fn label(step: &mut Step<'_>, request: &LabelRequest) -> Result<LabelReply, 
         // A child's "user" is its parent's model.
         delivery.is_turn = step.session().parent.is_none();
     }
-    Ok(LabelReply { items: step.admit(vec![delivery]), context: step.session().context() })
+    Ok(LabelReply { items: admit(step, vec![delivery]), context: step.session().context() })
 }

@@ -1,14 +1,15 @@
 //! A session's life: creation, runs, the lock, a child's return, deletion and erasure.
 
-use crate::api::{
+use sluicegate_api::event::{Body, Created};
+use sluicegate_api::{
     ApprovalStatus, LabelReply, OpenCall, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest,
-    UnlockRequest,
+    UnlockRequest, Via,
 };
-use crate::event::{Body, Created};
-use crate::expand::Secrets;
-use crate::intake::Delivery;
-use crate::step::{Halt, Step};
-use crate::trace::Via;
+
+use super::approvals;
+use crate::content::{Delivery, admit, seal};
+use crate::judge::returning;
+use crate::session::{Halt, Step};
 
 const MAX_GRANTS: usize = 256;
 
@@ -27,7 +28,9 @@ pub fn create(step: &mut Step<'_>, request: &SessionRequest) -> Result<bool, Hal
     if capabilities.len() > MAX_GRANTS || principals.len() > MAX_GRANTS {
         return Err(Halt::invalid(format!("capabilities, principals: at most {MAX_GRANTS} of each")));
     }
-    if step.holds_secret(session.id.as_str()) || capabilities.iter().any(|name| step.holds_secret(name.as_str())) {
+    if seal::holds_secret(step, session.id.as_str())
+        || capabilities.iter().any(|name| seal::holds_secret(step, name.as_str()))
+    {
         return Err(Halt::invalid("id, capabilities: must not hold a secret"));
     }
     if let Some(parent) = parent
@@ -74,7 +77,7 @@ pub fn start_run(step: &mut Step<'_>, request: &RunRequest) -> SessionReply {
 
 pub fn unlock(step: &mut Step<'_>, request: &UnlockRequest) -> Result<SessionReply, Halt> {
     step.open_vault()?;
-    let reason = step.note("reason", request.reason.as_deref())?;
+    let reason = approvals::note(step, "reason", request.reason.as_deref())?;
     step.emit_in_root(Body::Unlocked { reason });
     Ok(describe(step))
 }
@@ -82,16 +85,11 @@ pub fn unlock(step: &mut Step<'_>, request: &UnlockRequest) -> Result<SessionRep
 /// Ends a child, and admits its one value in the parent, labelled with all that the child read.
 pub fn return_to_parent(step: &mut Step<'_>, request: &ReturnRequest) -> Result<LabelReply, Halt> {
     step.begin()?;
-    let expansion = step.expand(&request.content, Secrets::Keep)?;
-    let label = step.session().context().join(&expansion.label.label);
-    let content = expansion.value.filter(|_| !expansion.unknown_reference);
-    let content = content.ok_or_else(|| Halt::invalid("content: a reference is unknown, or expands to too much"))?;
-    if step.parent.is_none() {
-        return Err(Halt::conflict("id: this session has no parent"));
-    }
+    let (returning, permit) = returning::assess(step, &request.content)?;
+    let label = returning.label.clone();
     end(step, Body::Returned { label: label.clone() });
     let mut parent = Step { env: step.env, own: step.root_mut(), parent: None };
-    let items = parent.admit(vec![Delivery::single(Via::Child, content.into_owned(), label, request.hide)]);
+    let items = admit(&mut parent, vec![Delivery::single(Via::Child, returning.release(&permit), label, request.hide)]);
     Ok(LabelReply { items, context: parent.session().context() })
 }
 
@@ -108,7 +106,7 @@ pub fn prune(step: &mut Step<'_>) {
 }
 
 fn end(step: &mut Step<'_>, ending: Body) {
-    step.expire_approvals();
-    step.end_approvals(ApprovalStatus::Cancelled, |approval| approval.status != ApprovalStatus::Rejected);
+    approvals::expire(step);
+    approvals::end(step, ApprovalStatus::Cancelled, |approval| approval.status != ApprovalStatus::Rejected);
     step.emit(ending);
 }

@@ -7,9 +7,9 @@ use std::process::ExitCode;
 use anyhow::bail;
 use serde_json::json;
 use sluicegate_client::terminal_safe;
-use sluicegate_engine::Policy;
 use sluicegate_engine::analysis::exposure::{Drivable, Exposure, Lockout, Opening};
-use sluicegate_engine::yaml::did_you_mean;
+use sluicegate_policy::Policy;
+use sluicegate_policy::yaml::did_you_mean;
 use sluicegate_replay::PolicyText;
 
 use super::output::{counted, exit_code, print, print_error, print_json};

@@ -7,13 +7,13 @@ use std::{env, fs};
 
 use anyhow::{Context, ensure};
 use sluicegate_client::{Client, terminal_safe};
-use sluicegate_engine::Policy;
+use sluicegate_policy::Policy;
 use sluicegate_replay::{PolicyText, Report, ScenarioFile, Target, Uncovered, discover};
 
 use super::connect::Connection;
 use super::output::{exit_code, print, print_json};
 use crate::secrets::DataDir;
-use crate::server::Throwaway;
+use crate::throwaway::Throwaway;
 
 #[derive(clap::Args)]
 #[command(after_help = "A file that names no policy falls back on SLUICEGATE_POLICY, then on SLUICEGATE_URL.")]

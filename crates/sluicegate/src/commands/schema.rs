@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use sluicegate_engine::policy::json_schema;
+use sluicegate_policy::json_schema;
 
 pub fn run() -> anyhow::Result<ExitCode> {
     super::output::print(json_schema())?;

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
-use sluicegate_engine::Policy;
+use sluicegate_policy::Policy;
 use sluicegate_quarantine::Model;
+use sluicegate_server::{Credential, Credentials, Limits, Retention, Role, Service, Settings, Webhook};
 use sluicegate_store::{Location, Store};
 use tokio::net::TcpListener;
 
 use super::signals::Signals;
 use crate::secrets::{self, DataDir, Secret};
-use crate::server::{self, Credential, Credentials, Limits, Role, Service, Settings, Webhook};
 
 const QUARANTINE_API_KEY: &str = "SLUICEGATE_QUARANTINE_API_KEY";
 const WEBHOOK_SECRET: &str = "SLUICEGATE_WEBHOOK_SECRET";
@@ -51,7 +51,7 @@ pub struct Args {
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
-    retention: server::Retention,
+    retention: Retention,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -81,7 +81,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
             }
         }
     };
-    server::serve(listener, Arc::clone(&service), args.limits, until_stopped).await;
+    sluicegate_server::serve(listener, Arc::clone(&service), args.limits, until_stopped).await;
     Ok(ExitCode::SUCCESS)
 }
 

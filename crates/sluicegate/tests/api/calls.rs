@@ -8,7 +8,7 @@ on_both_databases!(values_come_back_exactly, an_old_open_call_counts_until_it_is
 
 async fn values_come_back_exactly(store: Store) {
     const ODD: &str = r#"{"z":"a\u0000b","\u0000":123456789012345678901234567890,"a":[0.1000000000000000000000001,{"$serde_json::private::RawValue":"1"}]}"#;
-    let odd = sluicegate_engine::json::parse(ODD.as_bytes()).unwrap();
+    let odd = sluicegate_api::json::parse(ODD.as_bytes()).unwrap();
     let mut server = server!(POLICY).on(store).start().await;
     let session = Session::new(&server).await;
     let reference = session.hide(odd.clone()).await;

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use sluicegate_engine::json::parse;
+use sluicegate_api::json::parse;
 use sluicegate_testkit::server;
 use sluicegate_testkit::server::{Server, token};
 

@@ -2,7 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::{Value, json};
-use sluicegate_engine::yaml;
+use sluicegate_policy::yaml;
 
 use crate::Folder;
 

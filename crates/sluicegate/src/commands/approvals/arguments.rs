@@ -5,8 +5,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
+use sluicegate_api::UntrustedPart;
 use sluicegate_client::terminal_safe;
-use sluicegate_engine::api::UntrustedPart;
 
 pub fn lay_out(arguments: &Value, parts: &[UntrustedPart]) -> String {
     let parts = parts.iter().map(|part| anchored(arguments, part)).collect();

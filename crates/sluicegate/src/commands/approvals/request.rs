@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::Deserialize;
 use serde_json::Value;
+use sluicegate_api::UntrustedPart;
 use sluicegate_client::terminal_safe;
-use sluicegate_engine::api::UntrustedPart;
 use sluicegate_labels::Label;
 
 use super::arguments;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
+use sluicegate_api::ids::SessionId;
 use sluicegate_client::{query, terminal_safe};
-use sluicegate_engine::ids::SessionId;
 
 use crate::commands::connect::Connection;
 use crate::commands::output::{counted, exit_code, print, print_json};

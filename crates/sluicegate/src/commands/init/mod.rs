@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use serde_json::json;
 use sluicegate_client::terminal_safe;
-use sluicegate_engine::policy::json_schema;
+use sluicegate_policy::json_schema;
 
 use super::output::{print, print_json};
 

@@ -6,8 +6,8 @@ use anyhow::{bail, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use similar::TextDiff;
+use sluicegate_api::json::{exact, exact_option};
 use sluicegate_client::{Client, terminal_safe};
-use sluicegate_engine::json::{exact, exact_option};
 use sluicegate_mcp::ServerName;
 
 use crate::commands::connect::Connection;

@@ -6,11 +6,11 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use sluicegate_api::ViolationType;
+use sluicegate_api::event::Check;
 use sluicegate_client::terminal_safe;
 use sluicegate_engine::analysis::Outcome;
 use sluicegate_engine::analysis::rejudge::{Grants, NOT_REJUDGED, Rejudged, Unknown, Written};
-use sluicegate_engine::event::Check;
-use sluicegate_engine::violation::ViolationType;
 
 use crate::commands::output::{counted, table};
 

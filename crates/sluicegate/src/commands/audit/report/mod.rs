@@ -9,20 +9,20 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use changes::Changes;
+use refusals::Refusals;
 use serde_json::Value;
+use sluicegate_api::event::{Body, Event};
+use sluicegate_api::ids::{Digest, SessionId};
 use sluicegate_client::Client;
-use sluicegate_engine::Policy;
 use sluicegate_engine::analysis::rejudge::{Grants, Written};
-use sluicegate_engine::event::{Body, Event};
-use sluicegate_engine::ids::{Digest, SessionId};
+use sluicegate_policy::Policy;
 use sluicegate_replay::PolicyText;
 
 use super::parse_since;
 use crate::commands::connect::Connection;
 use crate::commands::output::{print, print_json};
 use crate::commands::progress::Progress;
-use changes::Changes;
-use refusals::Refusals;
 
 #[derive(clap::Args)]
 pub struct Args {

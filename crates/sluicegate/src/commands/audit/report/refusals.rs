@@ -6,10 +6,9 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::{Value, json};
+use sluicegate_api::event::Check;
+use sluicegate_api::{Cause, ViolationType};
 use sluicegate_engine::analysis::Outcome;
-use sluicegate_engine::event::Check;
-use sluicegate_engine::trace::Cause;
-use sluicegate_engine::violation::ViolationType;
 
 use crate::commands::output::{counted, table};
 

@@ -1,0 +1,76 @@
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use sluicegate_labels::{Label, Principal, Principals};
+use utoipa::ToSchema;
+
+use crate::ids::{CallId, Name, SessionId, ToolName};
+use crate::{ApprovalState, Decision, Violation, is_default, json};
+
+fn no_arguments() -> Value {
+    Map::new().into()
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"session_id": "s1", "tool": "post_comment", "arguments": {"body": "Thanks."}})))]
+pub struct CheckRequest {
+    pub session_id: SessionId,
+    pub tool: ToolName,
+    /// As the model wrote them, references and all.
+    #[serde(default = "no_arguments", deserialize_with = "json::exact")]
+    pub arguments: Value,
+    /// Generated if absent.
+    pub call_id: Option<CallId>,
+    /// Names the model response that holds the call. Its calls do not count against each other.
+    pub batch: Option<Name>,
+    /// Names the process that runs the loop.
+    pub worker: Option<Name>,
+    /// An MCP tool's annotations. They can only restrict.
+    #[serde(default, deserialize_with = "json::exact")]
+    pub annotations: Value,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({
+    "tool": "post_comment", "arguments": {"body": "Thanks."},
+    "context": {"integrity": "untrusted", "confidentiality": "private"}
+})))]
+pub struct SimulateRequest {
+    pub tool: ToolName,
+    #[serde(default = "no_arguments", deserialize_with = "json::exact")]
+    pub arguments: Value,
+    pub context: Label,
+    #[schema(value_type = Option<Vec<Name>>)]
+    pub capabilities: Option<BTreeSet<Name>>,
+    #[schema(value_type = Option<Vec<Principal>>)]
+    pub principals: Option<Principals>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(examples(json!({
+    "decision": "allow", "call_id": "c7", "seq": 9, "hops": 3, "violations": [], "arguments": {"body": "Thanks."},
+    "context": {"integrity": "trusted", "confidentiality": "public"}
+})))]
+pub struct CheckReply {
+    pub decision: Decision,
+    pub call_id: CallId,
+    pub seq: u64,
+    pub hops: u64,
+    pub context: Label,
+    /// An allow lists those that a person approved, or that `dry_run` waived.
+    pub violations: Vec<Violation>,
+    /// Only with `allow`: the expanded arguments, which the host runs and never shows the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval: Option<ApprovalState>,
+    /// Only with `deny`: what to tell the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// End the tool loop.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stop: bool,
+}

@@ -1,0 +1,304 @@
+//! What happened to a session. The audit log is the event log, and state is its fold.
+//!
+//! No event holds content or an argument's value, only keyed digests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sluicegate_labels::{Label, Principals};
+use utoipa::ToSchema;
+
+use crate::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
+use crate::{ApprovalStatus, Decision, Finding, Via, ViolationType, is_default};
+
+/// The keys, at any depth, that name or quote people. Erasure makes them unreadable.
+const PERSONAL_KEYS: [&str; 4] = ["principals", "readers", "reason", "on_behalf_of"];
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Event {
+    pub session_id: SessionId,
+    pub seq: u64,
+    #[schema(value_type = String, format = DateTime)]
+    pub time: Timestamp,
+    /// The name of the credential that made the request.
+    pub actor: Name,
+    /// The policy in force. `GET /policies/{digest}` resolves it.
+    pub policy: Digest,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr, strum::VariantNames)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[schema(as = EventBody)]
+pub enum Body {
+    SessionCreated(Created),
+    RunStarted,
+    Check(Check),
+    Label(Labelled),
+    /// Secrets were replaced by these variables.
+    Sealed {
+        variables: Vec<VariableId>,
+    },
+    Inspect(Access),
+    /// Variables were sent to the quarantine model. Its answer is a `label` event.
+    Quarantine(Access),
+    Output(Output),
+    Approval(ApprovalChange),
+    Locked,
+    Unlocked {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reason: Option<String>,
+    },
+    /// In a parent: its child did something, at this cost.
+    ChildStep {
+        child: SessionId,
+        hop: bool,
+        charge: Charge,
+    },
+    /// In a child: it gave its one value to its parent.
+    Returned {
+        label: Label,
+    },
+    /// The first sight of an MCP server.
+    PinsRecorded {
+        pins: Vec<Pin>,
+    },
+    /// All of an MCP server's definitions that now differ from their pins.
+    PinsWithheld {
+        pins: Vec<Pin>,
+    },
+    PinsAccepted {
+        pins: Vec<Pin>,
+    },
+    SessionDeleted,
+    SessionErased,
+    /// Retention erased the session, and removed every event before this one.
+    SessionPruned,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Created {
+    pub capabilities: BTreeSet<Name>,
+    #[serde(default, skip_serializing_if = "Principals::is_empty")]
+    #[schema(value_type = Vec<sluicegate_labels::Principal>)]
+    pub principals: Principals,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<SessionId>,
+    pub context: Label,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Check {
+    pub call_id: CallId,
+    pub tool: ToolName,
+    pub decision: Decision,
+    pub violations: Vec<Finding>,
+    /// The label of everything that the model had read.
+    pub context: Label,
+    /// The label of the variables that went into the arguments.
+    pub arguments_label: Label,
+    /// The label that the result counts under until it is labelled.
+    pub result_label: Label,
+    pub arguments_digest: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<Digest>,
+    /// The index of the tool's case that the arguments chose.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub case: Option<usize>,
+    /// The server's hint made the result untrusted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub open_world: bool,
+    /// The decided approval that this check was the first to collect.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub collects: Option<ApprovalId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub charge: Charge,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Labelled {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call_id: Option<CallId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<ToolName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<Via>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub error: bool,
+    pub items: Vec<LabelledItem>,
+    /// What joined the context.
+    pub joined: Label,
+    /// The result label that stops counting, for a call so old that state holds only a tally of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub releases: Option<Label>,
+    /// Where trusted user turns were kept, for conditions that read them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<VariableId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub charge: Charge,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct LabelledItem {
+    pub label: Label,
+    pub digest: Digest,
+    pub fate: Fate,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variable: Option<VariableId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Shown,
+    /// Only its trusted fields were shown.
+    PartlyShown,
+    Hidden,
+    Dropped,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Access {
+    pub variables: Vec<VariableId>,
+    /// For an inspection: the tool that produced the variable.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<ToolName>,
+    pub decision: Decision,
+    pub violations: Vec<Finding>,
+    /// Of the variables, and of those that they refer to.
+    pub label: Label,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Output {
+    pub decision: Decision,
+    pub violations: Vec<Finding>,
+    pub label: Label,
+    pub digest: Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct ApprovalChange {
+    pub approval_id: ApprovalId,
+    pub call_id: CallId,
+    pub tool: ToolName,
+    pub status: ApprovalStatus,
+    /// What a new approval binds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub binding: Option<Binding>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_behalf_of: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Binding {
+    /// Of the tool, its principals and the expanded arguments.
+    pub call: Digest,
+    /// The context joined with the arguments, when the person was asked.
+    pub label: Label,
+    pub violation_types: Vec<ViolationType>,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+}
+
+/// One definition of an MCP server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Pin {
+    /// Of the definition's name.
+    pub name: Digest,
+    /// Of the name and the definition together.
+    pub id: Digest,
+    pub variable: VariableId,
+}
+
+/// What a step adds to the tallies that a session shares with its children.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Charge {
+    /// The `max_calls` count that rose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted: Option<String>,
+    /// The tool that now satisfies `after`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub succeeded: Option<ToolName>,
+    /// The budgets drawn on. The amounts are argument values, so only the encrypted state has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub budgets: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub revealed_bits: u32,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub remembered: BTreeMap<String, Vec<Digest>>,
+}
+
+/// The parts of an event by which the audit is searched.
+#[derive(Default)]
+pub struct Index<'a> {
+    pub decision: Option<Decision>,
+    pub tool: Option<&'a ToolName>,
+    pub call_id: Option<&'a CallId>,
+    pub violations: &'a [Finding],
+    /// For a check: whether the context or the arguments were untrusted.
+    pub is_untrusted: bool,
+}
+
+impl Body {
+    /// Every event type.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
+    pub fn name(&self) -> &'static str {
+        self.into()
+    }
+
+    pub fn index(&self) -> Index<'_> {
+        match self {
+            Self::Check(Check { decision, tool, call_id, violations, context, arguments_label, .. }) => {
+                let is_untrusted = !context.is_trusted() || !arguments_label.is_trusted();
+                Index { decision: Some(*decision), tool: Some(tool), call_id: Some(call_id), violations, is_untrusted }
+            }
+            Self::Label(Labelled { tool, call_id, .. }) => {
+                Index { tool: tool.as_ref(), call_id: call_id.as_ref(), ..Index::default() }
+            }
+            Self::Approval(ApprovalChange { tool, call_id, .. }) => {
+                Index { tool: Some(tool), call_id: Some(call_id), ..Index::default() }
+            }
+            Self::Inspect(Access { decision, tool, violations, .. })
+            | Self::Quarantine(Access { decision, tool, violations, .. }) => {
+                Index { decision: Some(*decision), tool: tool.as_ref(), violations, ..Index::default() }
+            }
+            Self::Output(Output { decision, violations, .. }) => {
+                Index { decision: Some(*decision), violations, ..Index::default() }
+            }
+            _ => Index::default(),
+        }
+    }
+}
+
+/// An event's JSON without its personal parts, or `None` if it has none.
+pub fn without_personal_parts(event_json: &str) -> serde_json::Result<Option<String>> {
+    fn strip(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(strip),
+            Value::Object(entries) => {
+                entries.retain(|key, _| !PERSONAL_KEYS.contains(&key.as_str()));
+                entries.values_mut().for_each(strip);
+            }
+            _ => {}
+        }
+    }
+    if !PERSONAL_KEYS.iter().any(|key| event_json.contains(key)) {
+        return Ok(None);
+    }
+    let mut event = serde_json::from_str(event_json)?;
+    strip(&mut event);
+    Ok(Some(event.to_string()))
+}

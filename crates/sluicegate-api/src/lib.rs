@@ -1,0 +1,27 @@
+//! Sluicegate's wire types: requests, replies, audit events, ids and exact JSON.
+//!
+//! The server and every Rust client share them. Those that hold content have no `Debug`, so that it cannot reach a log.
+
+mod approvals;
+mod calls;
+mod cause;
+mod content;
+pub mod event;
+pub mod ids;
+pub mod json;
+mod pins;
+mod sessions;
+mod violation;
+
+pub use approvals::*;
+pub use calls::*;
+pub use cause::*;
+pub use content::*;
+pub use pins::*;
+pub use sessions::*;
+pub use violation::*;
+
+/// For `skip_serializing_if`: a field that has its default value is left out.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

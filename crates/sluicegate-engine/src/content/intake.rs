@@ -1,0 +1,215 @@
+//! Lets content in: seals it, decides what the model sees of it, and raises the context by that.
+
+use serde_json::Value;
+use sluicegate_api::event::{Body, Charge, Fate, Labelled, LabelledItem};
+use sluicegate_api::{Admitted, Cause, Via, json};
+use sluicegate_labels::Label;
+
+use super::fields::{self, Splitter};
+use super::seal::{self, Sealing};
+use super::source::{ItemLabel, Origin, Source};
+use crate::session::{Kind, Meta, Step, Usage};
+
+/// A longer user turn is a pasted document rather than an instruction, and vouches for nothing.
+const MAX_TURN_BYTES: usize = 64 << 10;
+
+/// Items from one source. It becomes one `label` event.
+pub(crate) struct Delivery<'a> {
+    source: Source<'a>,
+    items: Vec<Incoming>,
+    hide: Option<bool>,
+    /// Whether trusted items are kept as what the user said.
+    pub(crate) is_turn: bool,
+    /// Whether the items are references, which tell the model nothing.
+    pub(crate) is_inert: bool,
+    /// Whether the sender had a way to say that the tool failed. If not, a result shows no success.
+    pub(crate) reports_errors: bool,
+    pub(crate) charge: Charge,
+    references_left: usize,
+}
+
+struct Incoming {
+    content: Value,
+    label: ItemLabel,
+    is_dropped: bool,
+    has_secret_shapes: bool,
+}
+
+impl<'a> Delivery<'a> {
+    pub(crate) fn new(
+        source: Source<'a>,
+        items: impl IntoIterator<Item = (Value, ItemLabel)>,
+        hide: Option<bool>,
+    ) -> Self {
+        let incoming = |(content, label)| Incoming { content, label, is_dropped: false, has_secret_shapes: false };
+        let items = items.into_iter().map(incoming).collect();
+        Self {
+            source,
+            items,
+            hide,
+            is_turn: false,
+            is_inert: false,
+            reports_errors: false,
+            charge: Charge::default(),
+            references_left: fields::MAX_REFERENCES,
+        }
+    }
+
+    /// One value that the service itself labelled.
+    pub(crate) fn single(via: Via, content: Value, label: Label, hide: Option<bool>) -> Self {
+        Self::new(Source::via(via, label.clone()), [(content, ItemLabel { label, declared_untrusted: false })], hide)
+    }
+
+    fn cause(&self, seq: u64) -> Cause {
+        match &self.source.origin {
+            Origin::Call { call, .. } => Cause::tool(seq, &call.tool),
+            Origin::Via(via) => Cause::via(seq, *via),
+        }
+    }
+
+    fn always_hides(&self) -> bool {
+        self.source.rule().is_some_and(|rule| rule.always_hide) && self.hide != Some(false)
+    }
+
+    /// Field rules describe a tool's results, not its errors, and yield to anyone who asks for more care.
+    fn trusts_fields_of(&self, item: &Incoming) -> bool {
+        !self.source.error && !self.source.is_open_world() && !item.label.declared_untrusted
+    }
+
+    /// Takes the references that the item needs, if it can be shown in part.
+    fn splitter(&mut self, item: &Incoming) -> Option<Splitter<'a>> {
+        let fields = self.source.rule()?.fields.as_ref()?;
+        let splitter = Splitter { fields, trusted_arguments: self.source.has_trusted_inputs() };
+        let hides_all = self.hide == Some(true) || self.always_hides();
+        let needed = splitter.references_for(&item.content).filter(|_| self.trusts_fields_of(item) && !hides_all)?;
+        self.references_left = self.references_left.checked_sub(needed)?;
+        Some(splitter)
+    }
+}
+
+/// Whether untrusted content that arrives now is hidden.
+pub(crate) fn hides_untrusted(step: &Step<'_>) -> bool {
+    step.env.policy.auto_hide_untrusted && step.session().read.label.is_trusted()
+}
+
+pub(crate) fn admit(step: &mut Step<'_>, mut deliveries: Vec<Delivery<'_>>) -> Vec<Admitted> {
+    let hides_untrusted = hides_untrusted(step);
+    let mut sealings = Vec::new();
+    for (seq, delivery) in (step.own.next_seq()..).zip(&mut deliveries) {
+        let mut sealing = Sealing::new(delivery.cause(seq));
+        for item in &mut delivery.items {
+            item.is_dropped = delivery.source.is(Via::Retrieved)
+                && !delivery.is_inert
+                && json::text(&item.content).len() > step.env.policy.max_segment_bytes;
+            item.has_secret_shapes =
+                !item.is_dropped && seal::learn_secrets(step, &mut item.content, &item.label.label, &mut sealing);
+        }
+        sealings.push(sealing);
+    }
+    let mut admitted = Vec::new();
+    for (delivery, sealing) in deliveries.into_iter().zip(&mut sealings) {
+        admit_delivery(step, delivery, hides_untrusted, sealing, &mut admitted);
+    }
+    sealings.into_iter().for_each(|sealing| seal::record_sealing(step, sealing));
+    admitted
+}
+
+fn admit_delivery(
+    step: &mut Step<'_>,
+    mut delivery: Delivery<'_>,
+    hides_untrusted: bool,
+    sealing: &mut Sealing,
+    admitted: &mut Vec<Admitted>,
+) {
+    let mut event = Labelled { error: delivery.source.error, charge: delivery.charge.clone(), ..Labelled::default() };
+    if delivery.items.is_empty() {
+        event.joined = delivery.source.empty_label().secrecy();
+    }
+    for mut item in std::mem::take(&mut delivery.items) {
+        let digest = step.own.digest(&item.content);
+        if !item.is_dropped {
+            seal::seal(step, &mut item.content, item.has_secret_shapes, &item.label.label, sealing);
+            take_notes(step, &delivery, &item, &mut event);
+        }
+        let shown = place(step, &mut delivery, item, hides_untrusted);
+        let fate = shown.fate;
+        match fate {
+            Fate::Shown => event.joined = event.joined.join(&shown.label),
+            Fate::PartlyShown | Fate::Hidden => event.joined = event.joined.join(&shown.label.secrecy()),
+            Fate::Dropped => {}
+        }
+        event.items.push(LabelledItem { label: shown.label.clone(), digest, fate, variable: shown.variable });
+        admitted.push(shown);
+    }
+    if delivery.always_hides() || delivery.is_inert {
+        event.joined = Label::BOTTOM;
+    }
+    match delivery.source.origin {
+        Origin::Via(via) => {
+            event.channel = Some(via);
+            // A child's prompts are written by its parent's model, which may have read more since the child began.
+            if let (Some(parent), Via::System | Via::Developer | Via::User) = (&step.parent, via) {
+                event.joined = event.joined.join(&parent.session.context());
+            }
+        }
+        Origin::Call { call, releases, .. } => {
+            // An id that two tools shared shows the success of neither.
+            let has_succeeded = delivery.reports_errors && !event.error && call.terms.basis.is_some();
+            if has_succeeded && step.env.policy.prerequisites.contains(call.tool.as_str()) {
+                event.charge.succeeded = Some(call.tool.clone());
+            }
+            (event.call_id, event.tool, event.releases) = (Some(call.id), Some(call.tool), releases);
+        }
+    }
+    event.charge = step.charge(false, event.charge);
+    step.emit(Body::Label(event));
+}
+
+fn place(step: &mut Step<'_>, delivery: &mut Delivery<'_>, item: Incoming, hides_untrusted: bool) -> Admitted {
+    let label = item.label.label.clone();
+    let by_default = hides_untrusted && !label.is_trusted() && !delivery.source.is(Via::User);
+    let hides = delivery.hide.unwrap_or(by_default || delivery.always_hides());
+    let origin = delivery.cause(step.own.next_seq());
+    let meta = || Meta { label: label.clone(), origin: origin.clone(), kind: Kind::Hidden };
+    let (fate, content, variable) = if item.is_dropped {
+        let limit = step.env.policy.max_segment_bytes;
+        (
+            Fate::Dropped,
+            format!("[A retrieved segment was dropped: it is over the limit of {limit} bytes.]").into(),
+            None,
+        )
+    } else if !hides {
+        (Fate::Shown, item.content, None)
+    } else if let Some(splitter) = delivery.splitter(&item) {
+        let mut hide = |value| step.own.store(&step.env, meta(), value).reference().into();
+        (Fate::PartlyShown, splitter.split(item.content, &mut hide), None)
+    } else {
+        let id = step.own.store(&step.env, meta(), item.content);
+        (Fate::Hidden, id.reference().into(), Some(id))
+    };
+    Admitted { content, variable, label, fate, dropped: fate == Fate::Dropped }
+}
+
+/// Keeps what later conditions may take as vouching for a value.
+fn take_notes(step: &mut Step<'_>, delivery: &Delivery<'_>, item: &Incoming, event: &mut Labelled) {
+    let label = &item.label.label;
+    if delivery.is_turn && label.is_trusted() && step.env.policy.reads_user_turns {
+        let mut words = Vec::new();
+        json::each_text(&item.content, &mut |text| words.push(text));
+        let turn = words.join("\n");
+        if turn.len() <= MAX_TURN_BYTES {
+            let meta = Meta { label: label.clone(), origin: delivery.cause(step.own.next_seq()), kind: Kind::Internal };
+            event.turns.push(step.own.store(&step.env, meta, turn.into()));
+        }
+    }
+    let Origin::Call { call, rule: Some(rule), .. } = &delivery.source.origin else { return };
+    if !delivery.trusts_fields_of(item) {
+        return;
+    }
+    for remember in &rule.remember {
+        let values = fields::values_to_remember(remember, &item.content, call.terms.influenced);
+        let digests = event.charge.remembered.entry(remember.set.clone()).or_default();
+        let room = Usage::MAX_REMEMBERED - digests.len();
+        digests.extend(values.iter().take(room).map(|value| step.root().digest_text(value)));
+    }
+}

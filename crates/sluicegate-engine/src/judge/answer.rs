@@ -1,0 +1,75 @@
+//! Judges the model's answer for the user, which is a sink like any other.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde_json::Value;
+use sluicegate_api::event::Output;
+use sluicegate_api::{Decision, Violation, ViolationType, json};
+use sluicegate_filters::{Strip, splice, strip_urls};
+use sluicegate_labels::Confidentiality;
+
+use super::expand::{Secrets, expand};
+use super::messages::Explainer;
+use super::{Permit, blocked, holding, to};
+use crate::content::seal::{self, MASK};
+use crate::session::{Halt, Step};
+
+pub(crate) struct Answer<'v> {
+    /// Or else the notice that the user gets in the answer's place.
+    pub(crate) permit: Result<Permit<to::User>, &'static str>,
+    pub(crate) violations: Vec<Violation>,
+    /// What the audit keeps of it.
+    pub(crate) event: Output,
+    /// Whether the model itself wrote something that is blocked.
+    pub(crate) locks: bool,
+    expanded: Cow<'v, Value>,
+    blocked: Vec<Range<usize>>,
+}
+
+pub(crate) fn assess<'v>(step: &Step<'_>, written: &'v Value) -> Result<Answer<'v>, Halt> {
+    let expansion = expand(step, written, Secrets::Mask)?;
+    let context = step.session().context_for(None);
+    let label = context.label.join(&expansion.label.label);
+    let (is_for_another, is_too_large) =
+        (!label.is_owned_within(&step.session().principals), expansion.value.is_none());
+    let expanded = expansion.value.unwrap_or(Cow::Borrowed(written));
+    let blocked = blocked::ranges(step, &json::text(&expanded));
+    let kinds: Vec<_> = holding([
+        (ViolationType::PrincipalMismatch, is_for_another),
+        (ViolationType::BlockedPattern, !blocked.is_empty()),
+        (ViolationType::ExpansionLimit, is_too_large),
+    ])
+    .collect();
+    let permit = if is_for_another {
+        Err("The answer was withheld: it draws on data that belongs to someone else.")
+    } else if is_too_large {
+        Err("The answer was withheld: its references are circular, or expand to too much.")
+    } else {
+        Ok(Permit::granted())
+    };
+    let explainer = Explainer::without_tool(step.env.policy, Confidentiality::UserIdentity, &context, &expansion.label);
+    let violations = explainer.violations(&kinds);
+    let (decision, digest) = (Decision::of(kinds.is_empty()), step.own.digest(&expanded));
+    let event = Output { decision, violations: Violation::findings(&violations), label, digest };
+    let locks = !blocked.is_empty() && blocked::was_written_by_model(step, written);
+    Ok(Answer { permit, violations, event, locks, expanded, blocked })
+}
+
+impl Answer<'_> {
+    /// The text that is safe to show. URLs go last, since a mask's brackets could complete an image's syntax.
+    pub(crate) fn release(&self, step: &Step<'_>, _: &Permit<to::User>) -> String {
+        let (text, label) = (json::text(&self.expanded), &self.event.label);
+        let (text, blocked) = match seal::masked(step, &text) {
+            // Masking a secret moves the matches after it.
+            Some(masked) => (Cow::from(masked.clone()), blocked::ranges(step, &masked)),
+            None => (text, self.blocked.clone()),
+        };
+        let masked = splice(&text, blocked.into_iter().map(|range| (range, MASK)));
+        if label.is_trusted() {
+            return masked;
+        }
+        let strip = if label.is_public() { Strip::Images } else { Strip::ImagesAndLinks };
+        strip_urls(&masked, strip, &|host| step.env.policy.allows_link_host(host)).into_owned()
+    }
+}

@@ -1,0 +1,171 @@
+//! Judges a tool call: expands it, labels it and finds its violations.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+use sluicegate_api::ids::{Digest, ToolName};
+use sluicegate_api::{ApprovalStatus, Violation, ViolationType, json};
+use sluicegate_labels::{Confidentiality, Label};
+use sluicegate_policy::{Policy, Rule, Tool};
+
+use super::conditions::{self, Spending};
+use super::expand::{Expansion, Secrets, expand_arguments};
+use super::messages::Explainer;
+use super::{Flow, Outcome, Permit, blocked, holding, to};
+use crate::content::{hides_untrusted, seal};
+use crate::session::{Halt, LoadedSession, Step, Traced};
+
+/// All that the judge found out about one call.
+pub(crate) struct Assessment<'a, 'v> {
+    policy: &'a Policy,
+    name: &'v ToolName,
+    /// The arguments as the model wrote them.
+    pub(super) sent: &'v Value,
+    expansion: Expansion<'v>,
+    cap: Confidentiality,
+    may_reveal: bool,
+    /// The policy's entry for the tool, and the rules of it that apply.
+    pub(crate) entry: Option<(&'a Tool, &'a Rule)>,
+    pub(crate) case: Option<usize>,
+    pub(crate) context: Traced,
+    /// Whether the tool's name holds a secret, and so cannot be recorded.
+    pub(crate) has_secret_name: bool,
+    /// In their usual order.
+    pub(super) violations: Vec<ViolationType>,
+    /// Whether the model itself wrote something that is blocked.
+    pub(crate) locks: bool,
+    pub(crate) spending: Spending,
+}
+
+pub(crate) fn assess<'a, 'v>(
+    step: &Step<'a>,
+    name: &'v ToolName,
+    sent: &'v Value,
+    context: Traced,
+) -> Result<Assessment<'a, 'v>, Halt> {
+    let policy = step.env.policy;
+    let tool = policy.tool(name.as_str());
+    let accepts_secrets = tool.is_some_and(|tool| tool.accepts_secrets);
+    let secrets = if accepts_secrets { Secrets::Release } else { Secrets::Keep };
+    let expansion = expand_arguments(step, sent, secrets, tool.and_then(|tool| tool.arguments.as_ref()))?;
+    let arguments = expansion.value.as_deref().unwrap_or(sent);
+    let case = tool.and_then(|tool| tool.case_for(arguments));
+    let entry = tool.map(|tool| (tool, tool.rule_of(case)));
+
+    let (mut violations, mut cap, mut spending) = (vec![ViolationType::UnknownTool], Confidentiality::Public, None);
+    if let Some((tool, rule)) = entry {
+        let recipients = tool.names_recipients.then(|| conditions::recipients(policy, tool, arguments)).flatten();
+        let mut flow = Flow {
+            policy,
+            name: name.as_str(),
+            tool,
+            rule,
+            session_principals: &step.session().principals,
+            context: &context.label,
+            arguments: &expansion.label.label,
+            untrusted_authority: expansion.untrusted_authority,
+            vouched: false,
+            recipients: recipients.as_deref(),
+        };
+        if tool.has_conditions && !rule.accepts_untrusted && flow.is_influenced() {
+            spending = conditions::vouch(step, tool, arguments)?;
+            flow.vouched = spending.is_some();
+        }
+        (violations, cap) = (flow.violations(), flow.cap());
+        violations.extend(grants_and_limits(step, rule));
+    }
+
+    let holds_secret = if accepts_secrets {
+        json::any_text(arguments, &mut |text| step.env.own_secrets.is_in(text))
+    } else {
+        expansion.holds_secret || seal::value_holds_secret(step, arguments)
+    };
+    // The model chose any name that the policy does not spell out. Were such a call to run, its result would be
+    // labelled, and its approver asked, under a masked name.
+    let has_secret_name = tool.is_none_or(|tool| tool.is_glob) && seal::holds_secret(step, name.as_str());
+    let is_blocked = blocked::is_in(step, arguments);
+    violations.extend(holding([
+        (ViolationType::SecretInArguments, holds_secret || has_secret_name),
+        (ViolationType::BlockedPattern, is_blocked),
+        (ViolationType::UnknownVariable, expansion.unknown_reference),
+        (ViolationType::ExpansionLimit, expansion.value.is_none()),
+    ]));
+    violations.sort_unstable();
+    Ok(Assessment {
+        policy,
+        name,
+        sent,
+        expansion,
+        cap,
+        may_reveal: step.root().session.usage.revealed_bits < policy.max_revealed_bits && hides_untrusted(step),
+        entry,
+        case,
+        context,
+        has_secret_name,
+        violations,
+        locks: is_blocked && blocked::was_written_by_model(step, sent),
+        spending: spending.unwrap_or_default(),
+    })
+}
+
+fn grants_and_limits(step: &Step<'_>, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {
+    let usage = &step.root().session.usage;
+    let is_used_up = |(limit, counter): &(u64, String)| usage.calls.get(counter).copied().unwrap_or(0) >= *limit;
+    holding([
+        (ViolationType::ApprovalRequired, rule.require_approval),
+        (ViolationType::MissingCapability, !rule.is_granted_by(&step.session().capabilities)),
+        (ViolationType::MissingPrerequisite, !rule.after.is_subset(&usage.succeeded)),
+        (ViolationType::CallLimit, rule.max_calls.as_ref().is_some_and(is_used_up)),
+    ])
+}
+
+impl Assessment<'_, '_> {
+    pub(crate) fn rule(&self) -> Option<&Rule> {
+        self.entry.map(|(_, rule)| rule)
+    }
+
+    /// The label of the variables that went into the arguments.
+    pub(crate) fn arguments_label(&self) -> &Label {
+        &self.expansion.label.label
+    }
+
+    pub(super) fn outcome(&self) -> Outcome {
+        Outcome::of(self.rule().map_or(self.policy.mode, |rule| rule.mode), &self.violations)
+    }
+
+    /// The permit for a call that runs with nobody asked.
+    pub(crate) fn unaided(&self) -> Option<Permit<to::Tool>> {
+        self.outcome().runs().then(Permit::granted)
+    }
+
+    /// Stands for the tool, its principals and the expanded arguments, under the key of `holder`.
+    pub(super) fn digest(&self, step: &Step<'_>, holder: &LoadedSession) -> Digest {
+        let (mut hasher, of_session) = (holder.hasher(), &step.session().principals);
+        json::hash_part(b'T', self.name.as_str(), &mut hasher);
+        for principal in self.rule().map_or(of_session, |rule| rule.principals(of_session)) {
+            json::hash_part(b'P', &principal.tenant_id, &mut hasher);
+            json::hash_part(b'U', &principal.user_id, &mut hasher);
+        }
+        json::hash(self.expansion.value.as_deref().unwrap_or(self.sent), &mut hasher);
+        hasher.finalize().into()
+    }
+
+    fn explainer(&self) -> Explainer<'_> {
+        let Self { policy, entry, cap, may_reveal, ref context, ref expansion, .. } = *self;
+        Explainer { policy, entry, cap, context, arguments: &expansion.label, may_reveal }
+    }
+
+    pub(crate) fn explain(&self) -> Vec<Violation> {
+        self.explainer().violations(&self.violations)
+    }
+
+    /// What to tell the model of a denial.
+    pub(crate) fn advice(&self, violations: &[Violation], approval: Option<ApprovalStatus>) -> String {
+        self.explainer().advice(violations, approval)
+    }
+
+    /// The expanded arguments.
+    pub(crate) fn release(self, _: &Permit<to::Tool>) -> Option<Value> {
+        self.expansion.value.map(Cow::into_owned)
+    }
+}

@@ -1,0 +1,80 @@
+//! An approval's life: it is asked for, decided, cancelled, replaced or left to expire.
+
+use sluicegate_api::event::{ApprovalChange, Binding, Body};
+use sluicegate_api::ids::{ApprovalId, CallId, ToolName};
+use sluicegate_api::{ApprovalDetail, ApprovalState, ApprovalStatus, ApproveRequest};
+
+use crate::content::seal;
+use crate::session::{Approval, Halt, Step};
+
+const MAX_NOTE_BYTES: usize = 4096;
+
+/// A person's note, made fit for the audit.
+pub(super) fn note(step: &Step<'_>, field: &str, note: Option<&str>) -> Result<Option<String>, Halt> {
+    if note.is_some_and(|note| note.len() > MAX_NOTE_BYTES) {
+        return Err(Halt::invalid(format!("{field}: must be at most {MAX_NOTE_BYTES} bytes")));
+    }
+    Ok(seal::masked_note(step, note))
+}
+
+pub fn decide_approval(step: &mut Step<'_>, request: &ApproveRequest) -> Result<(), Halt> {
+    step.open_vault()?;
+    let status = request.decision.into();
+    let pending = step
+        .session()
+        .live_approvals(step.env.now)
+        .find(|one| one.id == request.approval_id && one.status == ApprovalStatus::Pending);
+    let change = ApprovalChange {
+        reason: note(step, "reason", request.reason.as_deref())?,
+        on_behalf_of: note(step, "on_behalf_of", request.on_behalf_of.as_deref())?,
+        ..pending.ok_or_else(|| Halt::conflict("approval_id: the approval is no longer pending"))?.change_to(status)
+    };
+    step.emit(Body::Approval(change));
+    Ok(())
+}
+
+/// A rejection cannot be cancelled, or an agent could put the same question again at once.
+pub fn cancel_approval(step: &mut Step<'_>, id: &ApprovalId) -> Result<(), Halt> {
+    let approval =
+        step.session().live_approvals(step.env.now).find(|one| one.id == *id && one.status != ApprovalStatus::Rejected);
+    let approval = approval.ok_or_else(|| Halt::conflict("id: only a pending or unused approval can be cancelled"))?;
+    step.emit(Body::Approval(approval.change_to(ApprovalStatus::Cancelled)));
+    Ok(())
+}
+
+pub(super) fn end(step: &mut Step<'_>, status: ApprovalStatus, ends: impl Fn(&Approval) -> bool) {
+    let ending = step.session().approvals.iter().filter(|approval| ends(approval));
+    for change in ending.map(|approval| approval.change_to(status)).collect::<Vec<_>>() {
+        step.emit(Body::Approval(change));
+    }
+}
+
+pub(super) fn expire(step: &mut Step<'_>) {
+    let now = step.env.now;
+    end(step, ApprovalStatus::Expired, |approval| approval.binding.expires_at <= now);
+}
+
+/// Ends what was asked about this call id before. A rejection stands until it expires.
+pub(super) fn replace(step: &mut Step<'_>, call_id: &CallId) {
+    end(step, ApprovalStatus::Replaced, |one| one.call_id == *call_id && one.status != ApprovalStatus::Rejected);
+}
+
+pub(super) fn ask(
+    step: &mut Step<'_>,
+    call_id: CallId,
+    tool: ToolName,
+    binding: Binding,
+    detail: ApprovalDetail,
+) -> ApprovalState {
+    replace(step, &call_id);
+    let pending = step.session().approvals.iter().filter(|approval| approval.status == ApprovalStatus::Pending);
+    let surplus = (pending.clone().count() + 1).saturating_sub(step.env.policy.max_pending_approvals);
+    let evicted: Vec<ApprovalId> = pending.take(surplus).map(|approval| approval.id.clone()).collect();
+    end(step, ApprovalStatus::Expired, |approval| evicted.contains(&approval.id));
+
+    let (id, status) = (ApprovalId::generated((step.env.random)(), (step.env.random)()), ApprovalStatus::Pending);
+    let approval = Approval { id, call_id, tool, status, binding, collected: false };
+    step.emit(Body::Approval(ApprovalChange { binding: Some(approval.binding.clone()), ..approval.change_to(status) }));
+    step.own.changes.approvals.push((approval.id.clone(), detail));
+    approval.state(status)
+}

@@ -1,0 +1,22 @@
+//! What a session remembers, and the [`Step`] through which one request reads and changes it.
+
+mod call;
+mod call_list;
+mod calls;
+mod pins;
+mod state;
+mod step;
+mod trace;
+mod usage;
+mod variable;
+mod vault;
+
+pub(crate) use call::Call;
+pub(crate) use pins::Pins;
+pub(crate) use state::Approval;
+pub use state::Session;
+pub use step::{Changes, Env, Halt, LoadedSession, Need, Recalled, Refusal, Step};
+pub(crate) use trace::Traced;
+pub(crate) use usage::Usage;
+pub use variable::{Kind, Meta, Variable};
+pub use vault::OwnSecrets;

@@ -1,0 +1,198 @@
+//! A session's state: the fold of its events. Every part is bounded, so no step costs more in a long session.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sluicegate_api::event::{ApprovalChange, Binding, Body, Check, Event, Labelled};
+use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
+use sluicegate_api::{ApprovalState, ApprovalStatus, Cause, Decision, Via, is_default};
+use sluicegate_labels::{Label, Principals};
+
+use super::calls::Calls;
+use super::{Call, Pins, Usage};
+use crate::session::Traced;
+
+/// How many of the latest user turns can vouch for a value.
+const MAX_TURNS: usize = 16;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: SessionId,
+    /// Of the last event; 0 before the session is created.
+    pub seq: u64,
+    pub parent: Option<SessionId>,
+    pub capabilities: BTreeSet<Name>,
+    pub principals: Principals,
+    /// What the model is known to have read: the context, open calls aside.
+    pub(crate) read: Traced,
+    pub(crate) calls: Calls,
+    pub(crate) run: Run,
+    pub(crate) locked: bool,
+    /// A child that has given its value to its parent.
+    pub(crate) returned: bool,
+    /// Those that are pending, approved or rejected, oldest first.
+    pub(crate) approvals: Vec<Approval>,
+    pub(crate) usage: Usage,
+    pub(crate) sealed: Vec<VariableId>,
+    pub(crate) turns: VecDeque<VariableId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) pins: Pins,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Run {
+    pub(crate) started: u64,
+    pub(crate) hops: u64,
+    pub(crate) worker: Option<Digest>,
+    /// When a hop was last taken, or a call's result last came in.
+    pub(crate) active: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Approval {
+    pub(crate) id: ApprovalId,
+    pub(crate) call_id: CallId,
+    pub(crate) tool: ToolName,
+    pub(crate) status: ApprovalStatus,
+    pub(crate) binding: Binding,
+    pub(crate) collected: bool,
+}
+
+impl Session {
+    pub fn new(id: SessionId) -> Self {
+        Self {
+            id,
+            seq: 0,
+            parent: None,
+            capabilities: BTreeSet::new(),
+            principals: Principals::new(),
+            read: Traced::default(),
+            calls: Calls::default(),
+            run: Run::default(),
+            locked: false,
+            returned: false,
+            approvals: Vec::new(),
+            usage: Usage::default(),
+            sealed: Vec::new(),
+            turns: VecDeque::new(),
+            pins: Pins::default(),
+        }
+    }
+
+    /// The label of everything that the model has read, and of what open calls may have returned.
+    pub fn context(&self) -> Label {
+        self.context_for(None).label
+    }
+
+    /// The context for a check, in which the open calls of its own batch do not count.
+    pub(crate) fn context_for(&self, batch: Option<Digest>) -> Traced {
+        let mut context = self.read.clone();
+        self.calls.count_in(&mut context, batch);
+        context
+    }
+
+    /// The approvals that have not expired.
+    pub(crate) fn live_approvals(&self, now: Timestamp) -> impl Iterator<Item = &Approval> {
+        self.approvals.iter().filter(move |approval| now < approval.binding.expires_at)
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        let seq = event.seq;
+        self.seq = seq;
+        if let Body::Check(_)
+        | Body::Inspect(_)
+        | Body::Quarantine(_)
+        | Body::ChildStep { hop: true, .. }
+        | Body::Label(Labelled { call_id: Some(_), .. }) = event.body
+        {
+            self.run.active = Some(event.time);
+        }
+        match &event.body {
+            Body::SessionCreated(created) => {
+                self.parent.clone_from(&created.parent);
+                self.capabilities.clone_from(&created.capabilities);
+                self.principals.clone_from(&created.principals);
+                self.read.absorb(&created.context, || Cause::via(seq, Via::Parent));
+            }
+            Body::RunStarted => {
+                self.run = Run { started: seq, ..Run::default() };
+                self.calls.forget_closed();
+            }
+            Body::Check(check) => self.apply_check(event, check),
+            Body::Label(labelled) => self.apply_label(seq, labelled),
+            Body::Sealed { variables } => self.sealed.extend(variables),
+            Body::Inspect(access) => {
+                self.run.hops += 1;
+                if access.decision == Decision::Allow {
+                    self.read.absorb(&access.label, || Cause::inspection(seq, access.tool.as_ref()));
+                }
+            }
+            Body::Quarantine(_) => self.run.hops += 1,
+            Body::Approval(change) => self.apply_approval(change),
+            Body::Locked => self.locked = true,
+            Body::Unlocked { .. } => self.locked = false,
+            Body::ChildStep { hop, charge, .. } => {
+                self.run.hops += u64::from(*hop);
+                self.usage.add(charge);
+            }
+            Body::Returned { .. } => self.returned = true,
+            Body::PinsRecorded { pins } | Body::PinsAccepted { pins } => self.pins.accept(pins),
+            Body::PinsWithheld { pins } => self.pins.withheld.clone_from(pins),
+            Body::Output(_) | Body::SessionDeleted | Body::SessionErased | Body::SessionPruned => {}
+        }
+    }
+
+    fn apply_check(&mut self, event: &Event, check: &Check) {
+        match self.approvals.iter_mut().find(|approval| Some(&approval.id) == check.collects.as_ref()) {
+            Some(approval) => {
+                approval.collected = true;
+                self.run.worker = check.worker.or(self.run.worker);
+            }
+            None => {
+                self.run.hops += 1;
+                self.run.worker = self.run.worker.or(check.worker);
+            }
+        }
+        self.calls.enter_batch(check.batch, event.seq);
+        if check.decision == Decision::Allow {
+            self.calls.open(Call::new(event, check));
+        }
+        self.usage.add(&check.charge);
+    }
+
+    fn apply_label(&mut self, seq: u64, labelled: &Labelled) {
+        self.read.absorb(&labelled.joined, || Cause { seq, tool: labelled.tool.clone(), channel: labelled.channel });
+        if let Some(call_id) = &labelled.call_id {
+            self.calls.close(call_id);
+        }
+        if let Some(result) = &labelled.releases {
+            self.calls.release(result);
+        }
+        self.turns.extend(&labelled.turns);
+        self.turns.drain(..self.turns.len().saturating_sub(MAX_TURNS));
+        self.usage.add(&labelled.charge);
+    }
+
+    fn apply_approval(&mut self, change: &ApprovalChange) {
+        let ApprovalChange { approval_id, call_id, tool, status, binding, .. } = change.clone();
+        if let Some(binding) = binding {
+            self.approvals.push(Approval { id: approval_id, call_id, tool, status, binding, collected: false });
+        } else if !status.is_decided() {
+            self.approvals.retain(|approval| approval.id != approval_id);
+        } else if let Some(approval) = self.approvals.iter_mut().find(|approval| approval.id == approval_id) {
+            approval.status = status;
+        }
+    }
+}
+
+impl Approval {
+    pub(crate) fn state(&self, status: ApprovalStatus) -> ApprovalState {
+        ApprovalState { id: self.id.clone(), status, expires_at: self.binding.expires_at }
+    }
+
+    pub(crate) fn change_to(&self, status: ApprovalStatus) -> ApprovalChange {
+        let Self { id, call_id, tool, .. } = self.clone();
+        ApprovalChange { approval_id: id, call_id, tool, status, binding: None, reason: None, on_behalf_of: None }
+    }
+}

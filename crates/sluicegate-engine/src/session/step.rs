@@ -1,0 +1,243 @@
+//! One request's work on one session, and on its parent if it has one.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use sluicegate_api::event::{Body, Charge, Event};
+use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, VariableId};
+use sluicegate_api::{ApprovalDetail, json};
+use sluicegate_policy::Policy;
+
+use super::vault::{OwnSecrets, Vault};
+use crate::session::{Kind, Meta, Session, Variable};
+
+/// Why an operation gave no reply. It has then changed nothing.
+#[derive(Debug)]
+pub enum Halt {
+    Need(Need),
+    Refused(Refusal),
+}
+
+/// What to put in [`Recalled`] before running the operation again.
+#[derive(Debug)]
+pub enum Need {
+    /// From the session, or else from its parent.
+    Variables(Vec<VariableId>),
+    /// The events that name this call.
+    Call(CallId),
+}
+
+/// Each text names the field and the cause, and quotes no content.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Conflict(String),
+}
+
+impl Halt {
+    pub(crate) fn invalid(detail: impl Into<String>) -> Self {
+        Self::Refused(Refusal::Invalid(detail.into()))
+    }
+
+    pub(crate) fn conflict(detail: impl Into<String>) -> Self {
+        Self::Refused(Refusal::Conflict(detail.into()))
+    }
+}
+
+/// What the caller has fetched from the store for this request.
+#[derive(Default)]
+pub struct Recalled {
+    /// `None` where the store has no such variable.
+    pub variables: HashMap<VariableId, Option<Variable>>,
+    pub calls: HashMap<CallId, Vec<Event>>,
+    /// Set in place of fetching variables that add up to more than [`Recalled::MAX_BYTES`] or [`json::MAX_VALUES`].
+    pub too_large: bool,
+    /// No other variable exists.
+    pub is_complete: bool,
+}
+
+impl Recalled {
+    /// Above the limit on an expansion, with room for JSON's escapes.
+    pub const MAX_BYTES: usize = 64 << 20;
+}
+
+/// What must be committed before the reply is sent.
+#[derive(Default)]
+pub struct Changes {
+    pub events: Vec<Event>,
+    pub variables: Vec<(VariableId, Variable)>,
+    pub approvals: Vec<(ApprovalId, ApprovalDetail)>,
+    /// The state holds something that the events do not.
+    pub needs_snapshot: bool,
+}
+
+/// A session in memory.
+pub struct LoadedSession {
+    pub session: Session,
+    pub changes: Changes,
+    digest_key: [u8; 32],
+    pub(crate) vault: Vault,
+}
+
+impl LoadedSession {
+    pub fn new(session: Session, digest_key: [u8; 32]) -> Self {
+        Self { session, changes: Changes::default(), digest_key, vault: Vault::default() }
+    }
+
+    /// An estimate of the memory that its sealed values take.
+    pub fn secrets_footprint(&self) -> usize {
+        self.vault.footprint()
+    }
+
+    pub(crate) fn hasher(&self) -> blake3::Hasher {
+        blake3::Hasher::new_keyed(&self.digest_key)
+    }
+
+    pub(crate) fn digest(&self, value: &Value) -> Digest {
+        let mut hasher = self.hasher();
+        json::hash(value, &mut hasher);
+        hasher.finalize().into()
+    }
+
+    pub(crate) fn digest_text(&self, text: &str) -> Digest {
+        blake3::keyed_hash(&self.digest_key, text.as_bytes()).into()
+    }
+
+    pub(crate) fn next_seq(&self) -> u64 {
+        self.session.seq + 1
+    }
+
+    pub(crate) fn emit(&mut self, env: &Env<'_>, body: Body) {
+        let (session_id, actor) = (self.session.id.clone(), env.actor.clone());
+        let event = Event { session_id, seq: self.next_seq(), time: env.now, actor, policy: env.policy.digest, body };
+        self.session.apply(&event);
+        self.changes.events.push(event);
+    }
+
+    pub(crate) fn store(&mut self, env: &Env<'_>, meta: Meta, content: Value) -> VariableId {
+        let id = VariableId((env.random)());
+        self.changes.variables.push((id, Variable { meta, content }));
+        id
+    }
+}
+
+/// Everything from outside the session that a decision may depend on.
+#[derive(Clone, Copy)]
+pub struct Env<'a> {
+    pub policy: &'a Policy,
+    pub now: Timestamp,
+    pub actor: &'a Name,
+    pub own_secrets: &'a OwnSecrets,
+    /// Unpredictable bits, for ids.
+    pub random: &'a dyn Fn() -> u64,
+    pub recalled: &'a Recalled,
+}
+
+pub struct Step<'a> {
+    pub(crate) env: Env<'a>,
+    pub(crate) own: &'a mut LoadedSession,
+    pub(crate) parent: Option<&'a mut LoadedSession>,
+}
+
+impl<'a> Step<'a> {
+    /// Runs an operation. A child's step always leaves an event in its parent too, since only
+    /// an append shows that what it read of the parent was current.
+    pub fn run<T>(
+        env: Env<'a>,
+        own: &'a mut LoadedSession,
+        parent: Option<&'a mut LoadedSession>,
+        operation: impl FnOnce(&mut Self) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let mut step = Self { env, own, parent };
+        let reply = operation(&mut step)?;
+        if !step.own.changes.events.is_empty()
+            && step.parent.as_ref().is_some_and(|live| live.changes.events.is_empty())
+        {
+            step.charge(false, Charge::default());
+        }
+        Ok(reply)
+    }
+
+    pub fn session(&self) -> &Session {
+        &self.own.session
+    }
+
+    /// The session that holds the lock, the hop count, the tallies, the user turns and the secrets.
+    pub(crate) fn root(&self) -> &LoadedSession {
+        self.parent.as_deref().unwrap_or(self.own)
+    }
+
+    pub(crate) fn root_mut(&mut self) -> &mut LoadedSession {
+        self.parent.as_deref_mut().unwrap_or(self.own)
+    }
+
+    pub(crate) fn emit(&mut self, body: Body) {
+        self.own.emit(&self.env, body);
+    }
+
+    pub(crate) fn emit_in_root(&mut self, body: Body) {
+        let env = self.env;
+        self.root_mut().emit(&env, body);
+    }
+
+    /// Bills a child's parent. Returns what is left for the session's own event to carry.
+    pub(crate) fn charge(&mut self, hop: bool, charge: Charge) -> Charge {
+        let Some(parent) = &mut self.parent else { return charge };
+        parent.emit(&self.env, Body::ChildStep { child: self.own.session.id.clone(), hop, charge });
+        Charge::default()
+    }
+
+    /// Every operation that handles content starts with this.
+    pub(crate) fn begin(&mut self) -> Result<(), Halt> {
+        if self.own.session.returned {
+            return Err(Halt::conflict("session_id: this child session has returned its value, and is over"));
+        }
+        self.open_vault()
+    }
+
+    /// Brings the secrets that the session has sealed into memory.
+    pub(crate) fn open_vault(&mut self) -> Result<(), Halt> {
+        let root = self.root();
+        let unopened = root.session.sealed.get(root.vault.count..).unwrap_or_default();
+        let (expected, variables) = (unopened.len(), self.recall(unopened.iter().copied())?);
+        if variables.len() < expected {
+            return Err(Halt::conflict("session_id: the store has lost secrets that this session sealed"));
+        }
+        for (id, variable) in variables {
+            if let Kind::Sealed { credential } = &variable.meta.kind {
+                let (value, label) = (json::text(&variable.content), variable.meta.label.clone());
+                self.root_mut().vault.insert(id, &value, credential.clone(), label);
+                self.root_mut().vault.refresh_matcher();
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn lock(&mut self) {
+        if !self.root().session.locked {
+            self.emit_in_root(Body::Locked);
+        }
+    }
+
+    /// Those of the variables that exist, once all have been looked for.
+    pub(crate) fn recall(
+        &self,
+        ids: impl IntoIterator<Item = VariableId>,
+    ) -> Result<Vec<(VariableId, &'a Variable)>, Halt> {
+        let (mut found, mut missing) = (Vec::new(), Vec::new());
+        for id in ids {
+            match self.env.recalled.variables.get(&id) {
+                Some(variable) => found.extend(variable.as_ref().map(|variable| (id, variable))),
+                None => missing.push(id),
+            }
+        }
+        if missing.is_empty() || self.env.recalled.too_large || self.env.recalled.is_complete {
+            Ok(found)
+        } else {
+            Err(Halt::Need(Need::Variables(missing)))
+        }
+    }
+}

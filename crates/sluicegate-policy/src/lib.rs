@@ -1,0 +1,121 @@
+//! The operator's policy: read from its file, checked, and compiled into what the engine judges by.
+
+mod compile;
+mod compile_tool;
+pub mod file;
+pub mod paths;
+mod schema;
+mod tool;
+pub mod values;
+pub mod yaml;
+
+use std::collections::{BTreeSet, HashMap};
+
+pub use file::{CheckReaders, FieldTrust, Mode};
+use indexmap::IndexMap;
+use jiff::SignedDuration;
+use regex::Regex;
+use rust_decimal::Decimal;
+pub use schema::json_schema;
+use sluicegate_api::ids::Digest;
+use sluicegate_filters::SecretScanner;
+use sluicegate_labels::{Confidentiality, Integrity, Label, Readers};
+pub use tool::{Argument, Condition, Origins, ReaderField, Remember, Rule, Tool};
+use wildmatch::WildMatch;
+
+use crate::values::HostPattern;
+use crate::yaml::FileError;
+
+pub struct Policy {
+    pub digest: Digest,
+    /// The file, as it was read.
+    pub text: String,
+    pub mode: Mode,
+    pub auto_hide_untrusted: bool,
+    /// The label of results of tools that have no entry.
+    pub default_label: Label,
+    pub user_label: Label,
+    pub sources: IndexMap<String, Label>,
+    pub max_tool_hops: u64,
+    pub max_segment_bytes: usize,
+    pub approval_ttl: SignedDuration,
+    pub max_pending_approvals: usize,
+    pub seal_secrets: bool,
+    pub quarantine_cap: Confidentiality,
+    pub max_revealed_bits: u32,
+    pub check_readers: CheckReaders,
+    /// Entries by name or glob, in the file's order.
+    pub tools: IndexMap<String, Tool>,
+    globs: Vec<Glob>,
+    pub block_patterns: Vec<Regex>,
+    pub scanner: SecretScanner,
+    pub allowed_link_hosts: Vec<HostPattern>,
+    pub trusted_servers: BTreeSet<String>,
+    pub groups: HashMap<String, Readers>,
+    pub budgets: HashMap<String, Decimal>,
+    /// The tools that some `after` names. Only their successes are kept in a session.
+    pub prerequisites: BTreeSet<String>,
+    /// Whether any condition reads user turns. Otherwise none is stored.
+    pub reads_user_turns: bool,
+}
+
+impl Policy {
+    /// Loads a policy. `origin` names the file in errors.
+    pub fn parse(text: &str, origin: &str) -> Result<Self, FileError> {
+        compile::policy(&yaml::parse(text, origin)?, text).map_err(|fault| {
+            let path: Vec<&str> = fault.path.iter().map(String::as_str).collect();
+            FileError::at(text, origin, &path, fault.message, fault.suggestion)
+        })
+    }
+
+    /// The entry for a tool: the one with its exact name, else the first glob that covers it.
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(name).filter(|tool| !tool.is_glob).or_else(|| {
+            let glob = self.globs.iter().find(|glob| glob.covers(name))?;
+            self.tools.get_index(glob.entry).map(|(_, tool)| tool)
+        })
+    }
+
+    /// The label of retrieved content that names no source.
+    pub fn unsourced_label(&self) -> Label {
+        self.default_label.clone().with_integrity(Integrity::Untrusted)
+    }
+
+    pub fn allows_link_host(&self, host: &str) -> bool {
+        self.allowed_link_hosts.iter().any(|pattern| pattern.matches(host))
+    }
+}
+
+/// The server that an MCP tool's name starts with.
+pub fn mcp_server(tool: &str) -> Option<&str> {
+    tool.split_once('/').map(|(server, _)| server)
+}
+
+/// Server and tool are matched apart, so that `git*` or `*_file` never reaches into a server's tools.
+struct Glob {
+    entry: usize,
+    admits_all: bool,
+    /// What comes before the first wildcard, which rules out most globs at little cost.
+    lead: String,
+    server: Option<WildMatch>,
+    tool: WildMatch,
+}
+
+impl Glob {
+    fn new(entry: usize, pattern: &str) -> Self {
+        let (server, tool) = pattern.split_once('/').map_or((None, pattern), |(server, tool)| (Some(server), tool));
+        let lead = pattern.split(['*', '?']).next().unwrap_or_default().to_owned();
+        Self { entry, admits_all: pattern == "*", lead, server: server.map(WildMatch::new), tool: WildMatch::new(tool) }
+    }
+
+    fn covers(&self, name: &str) -> bool {
+        if !name.starts_with(&self.lead) {
+            return false;
+        }
+        match (&self.server, name.split_once('/')) {
+            (Some(pattern), Some((server, tool))) => pattern.matches(server) && self.tool.matches(tool),
+            (None, None) => self.tool.matches(name),
+            _ => self.admits_all,
+        }
+    }
+}

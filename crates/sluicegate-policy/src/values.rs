@@ -1,0 +1,264 @@
+//! Argument values, read whole and by type. What does not parse matches nothing.
+
+use std::cell::OnceCell;
+
+use jiff::civil::Date;
+use rust_decimal::Decimal;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use sluicegate_filters::find_links;
+use sluicegate_labels::Reader;
+use url::Url;
+
+/// How an argument's value is read and compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ValueType {
+    /// A string, number or boolean, compared as it is.
+    #[default]
+    Exact,
+    /// One bare e-mail address, in any letter case.
+    Address,
+    /// An http or https URL, with or without its scheme.
+    Url,
+    /// A JSON number.
+    Number,
+    /// A JSON number above zero, with at most two decimals.
+    Money,
+    /// A day of the calendar, as `YYYY-MM-DD`.
+    Date,
+    /// The name of one of the policy's `groups`. As a recipient, it stands for every member.
+    Group,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Typed {
+    Text(String),
+    Boolean(bool),
+    Number(Decimal),
+    Address(Reader),
+    Url(Location),
+}
+
+impl ValueType {
+    pub fn read(self, value: &Value) -> Option<Typed> {
+        match (self, value) {
+            (Self::Exact | Self::Group, Value::String(text)) => Some(Typed::Text(text.clone())),
+            (Self::Exact, Value::Bool(flag)) => Some(Typed::Boolean(*flag)),
+            (Self::Exact | Self::Number, Value::Number(number)) => decimal(number.as_str()).map(Typed::Number),
+            (Self::Money, Value::Number(number)) => {
+                decimal(number.as_str()).filter(|sum| *sum > Decimal::ZERO && sum.scale() <= 2).map(Typed::Number)
+            }
+            (Self::Date, Value::String(text)) => {
+                text.parse::<Date>().is_ok_and(|day| day.to_string() == *text).then(|| Typed::Text(text.clone()))
+            }
+            (Self::Address, Value::String(text)) => address(text).map(Typed::Address),
+            (Self::Url, Value::String(text)) => Location::parse(text).map(Typed::Url),
+            _ => None,
+        }
+    }
+}
+
+/// Refuses what would have to be rounded.
+pub fn decimal(text: &str) -> Option<Decimal> {
+    if !text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)) {
+        return None;
+    }
+    let mantissa = Decimal::from_str_exact(text.split(['e', 'E']).next()?).ok()?;
+    let number = if text.contains(['e', 'E']) { Decimal::from_scientific(text).ok()? } else { mantissa };
+    Some(number.normalize())
+}
+
+/// Leaves out display names, lists, quoting and the `%` and `!` routes, which mail software reads in many ways.
+fn address(text: &str) -> Option<Reader> {
+    let (local, domain) = text.split_once('@')?;
+    let plain = !local.is_empty() && local.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._+-'".contains(&byte));
+    (plain && is_domain(domain)).then(|| text.into())
+}
+
+fn is_domain(text: &str) -> bool {
+    let plain =
+        |label: &str| !label.is_empty() && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+    text.split('.').all(plain)
+}
+
+/// One person, named by a tool or a model: never a whole domain.
+pub fn person(text: &str) -> Option<Reader> {
+    if text.contains('@') { address(text) } else { (!text.is_empty()).then(|| text.into()) }
+}
+
+/// A person or `*@domain`, as the operator writes them.
+pub fn reader(text: &str) -> Option<Reader> {
+    match text.strip_prefix("*@") {
+        Some(domain) => is_domain(domain).then(|| text.into()),
+        None => person(text).filter(|_| !text.contains('*')),
+    }
+}
+
+/// Where a URL leads.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Location {
+    /// With its port, if that is not the default.
+    pub host: String,
+    /// The path, query and fragment, as written: the tool is given `/secret/..`, and may well send it.
+    rest: String,
+    /// Whether it starts with `https://`.
+    is_secure: bool,
+}
+
+impl Location {
+    /// Accepts only URLs whose host every parser reads alike: it is spelt out plainly, straight after the scheme.
+    pub fn parse(text: &str) -> Option<Self> {
+        if !text.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\') {
+            return None;
+        }
+        let is_web = |scheme: &str| scheme.eq_ignore_ascii_case("https") || scheme.eq_ignore_ascii_case("http");
+        let with_scheme = text.split_once("://").filter(|(scheme, _)| is_web(scheme));
+        let (scheme, bare) = with_scheme.unwrap_or(("https", text));
+        let url = Url::parse(&format!("{scheme}://{bare}")).ok()?;
+        let (authority, rest) = bare.split_at(bare.find(['/', '?', '#']).unwrap_or(bare.len()));
+        let (written, port) = authority.split_once(':').unwrap_or((authority, "0"));
+        let host = url.host_str().filter(|host| is_domain(host) && host.eq_ignore_ascii_case(written))?;
+        port.parse::<u16>().ok().filter(|number| number.to_string() == port)?;
+        Some(Self {
+            host: url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}")),
+            rest: format!("/{}", rest.strip_prefix('/').unwrap_or(rest)),
+            is_secure: with_scheme.is_some() && url.scheme() == "https",
+        })
+    }
+
+    pub fn holds_another(&self) -> bool {
+        self.rest.contains("//") || self.rest.to_ascii_lowercase().contains("www.")
+    }
+
+    /// Whether this leads where `named` does, and no less securely.
+    pub fn stands_for(&self, named: &Self) -> bool {
+        self.host == named.host && self.rest == named.rest && self.is_secure >= named.is_secure
+    }
+}
+
+/// `example.com`, or `*.example.com` for its subdomains.
+#[derive(Clone, Debug)]
+pub struct HostPattern {
+    host: String,
+    subdomains: bool,
+}
+
+impl HostPattern {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (pattern, location) = Self::split(text)?;
+        (location.rest == "/").then_some(pattern)
+    }
+
+    fn split(text: &str) -> Option<(Self, Location)> {
+        let wildcard = text.strip_prefix("*.");
+        let location = Location::parse(wildcard.unwrap_or(text))?;
+        Some((Self { host: location.host.clone(), subdomains: wildcard.is_some() }, location))
+    }
+
+    pub fn matches(&self, host: &str) -> bool {
+        match host.strip_suffix(&self.host) {
+            Some(front) if self.subdomains => front.ends_with('.'),
+            Some(front) => front.is_empty(),
+            None => false,
+        }
+    }
+}
+
+/// One entry of an allow-list.
+#[derive(Clone)]
+pub enum Pattern {
+    Equal(Typed),
+    Addresses(sluicegate_labels::Readers),
+    /// A host with any path, with one path, or with those under `path/*`.
+    Site(HostPattern, Location),
+}
+
+impl Pattern {
+    pub fn parse(value_type: ValueType, value: &Value) -> Option<Self> {
+        match (value_type, value) {
+            (ValueType::Address, Value::String(text)) => reader(text)
+                .filter(|_| text.contains('@'))
+                .map(|reader| Self::Addresses([reader].into_iter().collect())),
+            (ValueType::Url, Value::String(text)) => {
+                HostPattern::split(text).map(|(host, listed)| Self::Site(host, listed))
+            }
+            _ => value_type.read(value).map(Self::Equal),
+        }
+    }
+
+    pub fn matches(&self, value: &Typed) -> bool {
+        match (self, value) {
+            (Self::Equal(expected), _) => expected == value,
+            (Self::Addresses(readers), Typed::Address(address)) => readers.includes(address),
+            (Self::Site(host, listed), Typed::Url(url)) => {
+                host.matches(&url.host) && path_matches(&listed.rest, &url.rest) && url.is_secure >= listed.is_secure
+            }
+            _ => false,
+        }
+    }
+}
+
+fn path_matches(pattern: &str, rest: &str) -> bool {
+    // Servers differ on whether an encoded slash or `..;` climbs out of a folder.
+    let may_climb = || ["%2f", "%5c", "%2e", "%25", ".."].iter().any(|step| rest.to_ascii_lowercase().contains(step));
+    match pattern.strip_suffix('*') {
+        Some("/") => true,
+        Some(folder) if folder.ends_with('/') => rest.starts_with(folder) && !may_climb(),
+        _ => pattern == "/" || pattern == rest,
+    }
+}
+
+const OPENERS: &[char] = &['(', '[', '{', '<', '"', '\'', '`', '“', '‘', '«', '$', '€', '£'];
+const CLOSERS: &[char] = &[')', ']', '}', '>', '"', '\'', '`', '”', '’', '»', '.', ',', ';', ':', '!', '?'];
+
+fn trim_word(word: &str) -> &str {
+    word.trim_start_matches(OPENERS).trim_end_matches(CLOSERS)
+}
+
+/// A user turn, whose links are looked for only once.
+pub struct Prose<'a> {
+    text: &'a str,
+    links: OnceCell<Vec<Location>>,
+}
+
+impl<'a> Prose<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, links: OnceCell::new() }
+    }
+
+    fn links(&self) -> &[Location] {
+        self.links.get_or_init(|| find_links(self.text).into_iter().filter_map(Location::parse).collect())
+    }
+}
+
+impl Typed {
+    /// Whether the turn names this value whole, and not as a part of a longer word, number, address or URL.
+    pub fn is_named_in(&self, turn: &Prose<'_>) -> bool {
+        let prose = turn.text;
+        match self {
+            Self::Text(text) if trim_word(text.trim()).is_empty() => false,
+            Self::Text(text) => prose.match_indices(text.as_str()).any(|(start, _)| {
+                let before = prose[..start].trim_end_matches(OPENERS).chars().next_back();
+                let after = prose[start + text.len()..].trim_start_matches(CLOSERS).chars().next();
+                before.is_none_or(char::is_whitespace) && after.is_none_or(char::is_whitespace)
+            }),
+            Self::Boolean(_) => false,
+            Self::Number(number) => prose.split_whitespace().any(|word| decimal(trim_word(word)) == Some(*number)),
+            Self::Address(expected) => prose
+                .split(|letter: char| letter.is_whitespace() || matches!(letter, ',' | ';' | '<' | '('))
+                .any(|word| address(trim_word(word)).as_ref() == Some(expected)),
+            Self::Url(url) => turn.links().iter().any(|named| url.stands_for(named)),
+        }
+    }
+}
+
+/// The form in which a value is remembered. A number never equals a string.
+pub fn remembered_form(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(format!("s{text}")),
+        Value::Number(number) => decimal(number.as_str()).map(|number| format!("n{number}")),
+        _ => None,
+    }
+}

@@ -1,0 +1,16 @@
+//! The HTTP service around the engine and the store, and the approver's console.
+
+mod http;
+mod jobs;
+mod limits;
+mod metrics;
+mod routes;
+mod service;
+mod sessions;
+
+pub use http::auth::{Credential, Credentials, Role};
+pub use http::listen::serve;
+pub use jobs::retention::Retention;
+pub use jobs::webhook::Webhook;
+pub use limits::admission::Limits;
+pub use service::{Service, Settings};

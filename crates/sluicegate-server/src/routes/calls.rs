@@ -1,0 +1,28 @@
+use sluicegate_api::{CheckReply, CheckRequest, SimulateRequest};
+use sluicegate_engine::{Recalled, ops};
+
+use super::{App, Reply};
+use crate::http::auth::{Agent, Caller};
+use crate::http::extract::Body;
+use crate::http::reply::Json;
+use crate::sessions::Visit;
+
+/// Decide whether a tool call may run
+///
+/// Run it only on `allow`, with the reply's `arguments`, and pass its result to `/label`.
+#[utoipa::path(post, path = "/check-call", tag = "calls", request_body = CheckRequest,
+    responses((status = 200, description = "The decision, committed.", body = CheckReply)))]
+pub async fn check_call(app: App, Agent(caller): Agent, Body(request, size): Body<CheckRequest>) -> Reply<CheckReply> {
+    let visit = Visit::new(&caller, &request.session_id).sized(size);
+    app.run(visit, |step| ops::check(step, &request)).await.map(Json)
+}
+
+/// Judge a call against a given label
+///
+/// It has no session, variables or approvals, and stores nothing.
+#[utoipa::path(post, path = "/simulate", tag = "calls", request_body = SimulateRequest,
+    responses((status = 200, description = "What a check would decide.", body = CheckReply)))]
+pub async fn simulate(app: App, caller: Caller, Body(request, _): Body<SimulateRequest>) -> Json<CheckReply> {
+    let settings = app.settings();
+    Json(ops::simulate(settings.env(&caller.name, &Recalled::default()), &request))
+}

@@ -1,0 +1,88 @@
+//! What every request shares.
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use jiff::Timestamp;
+use sluicegate_api::ids::Name;
+use sluicegate_engine::{Env, OwnSecrets, Recalled};
+use sluicegate_policy::Policy;
+use sluicegate_quarantine::Model;
+use sluicegate_store::Store;
+use tokio::sync::{Notify, watch};
+
+use crate::http::auth::Credentials;
+use crate::jobs::webhook::Webhook;
+use crate::metrics::Metrics;
+use crate::sessions::Cache;
+
+/// What a reload replaces, all at once.
+pub struct Settings {
+    pub policy: Policy,
+    pub(crate) credentials: Credentials,
+    own_secrets: OwnSecrets,
+    pub(crate) webhook: Option<Arc<Webhook>>,
+}
+
+impl Settings {
+    /// `keys` are erased from content, as the credentials' tokens are.
+    pub fn new(policy: Policy, credentials: Credentials, keys: &[String]) -> anyhow::Result<Self> {
+        let own_secrets = OwnSecrets::new(credentials.tokens().chain(keys.iter().map(String::as_str)))?;
+        Ok(Self { policy, credentials, own_secrets, webhook: None })
+    }
+
+    #[must_use]
+    pub fn announcing_to(self, webhook: Option<Webhook>) -> Self {
+        Self { webhook: webhook.map(Arc::new), ..self }
+    }
+
+    pub(crate) fn env<'a>(&'a self, actor: &'a Name, recalled: &'a Recalled) -> Env<'a> {
+        Env { policy: &self.policy, now: now(), actor, own_secrets: &self.own_secrets, random: &rand::random, recalled }
+    }
+}
+
+/// To the millisecond, as the store keeps times.
+pub(crate) fn now() -> Timestamp {
+    let now = Timestamp::now();
+    Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
+}
+
+pub struct Service {
+    pub store: Store,
+    settings: RwLock<Arc<Settings>>,
+    pub(crate) cache: Cache,
+    pub(crate) model: Option<Model>,
+    pub(crate) metrics: Metrics,
+    /// Wakes the long polls when this replica changes an approval.
+    pub(crate) approvals_changed: Notify,
+    pub(crate) stopping: watch::Sender<bool>,
+}
+
+impl Service {
+    pub async fn start(store: Store, settings: Settings, model: Option<Model>) -> sluicegate_store::Result<Arc<Self>> {
+        keep_policy(&store, &settings.policy).await?;
+        Ok(Arc::new(Self {
+            metrics: Metrics::new(&store),
+            store,
+            settings: RwLock::new(Arc::new(settings)),
+            cache: Cache::default(),
+            model,
+            approvals_changed: Notify::new(),
+            stopping: watch::Sender::new(false),
+        }))
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        Arc::clone(&self.settings.read().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub async fn adopt(&self, settings: Settings) -> sluicegate_store::Result<()> {
+        keep_policy(&self.store, &settings.policy).await?;
+        *self.settings.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(settings);
+        Ok(())
+    }
+}
+
+/// Before a policy decides anything, so that every digest in the audit resolves.
+async fn keep_policy(store: &Store, policy: &Policy) -> sluicegate_store::Result<()> {
+    store.put_policy(&policy.digest.to_string(), &policy.text).await
+}

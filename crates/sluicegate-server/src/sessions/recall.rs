@@ -1,0 +1,97 @@
+//! Fetches what an operation halted to ask for.
+
+use sluicegate_api::ids::VariableId;
+use sluicegate_api::{Cause, Via, json};
+use sluicegate_engine::session::Variable;
+use sluicegate_engine::{MAX_EXPANDED_BYTES, MAX_REFERENCES, Need, Recalled};
+use sluicegate_store::{Error, Log, Store};
+
+use crate::http::problem::Problem;
+use crate::limits::size::Size;
+use crate::limits::{heavy, memory};
+
+pub(super) struct Fetched {
+    pub recalled: Recalled,
+    request: Size,
+    variables: Size,
+}
+
+impl Fetched {
+    pub fn for_request(request: Size) -> Self {
+        Self { recalled: Recalled::default(), request, variables: Size::default() }
+    }
+
+    /// About the most that the variables can expand to. Each reference beyond one to an id can double it.
+    fn expansion(&self) -> Size {
+        let Size { bytes, values, references } = self.variables;
+        let repeats = (self.request.references + references).saturating_sub(self.recalled.variables.len());
+        let copies = (1 << repeats.min(16)).min(MAX_REFERENCES);
+        let copies = copies.min(MAX_EXPANDED_BYTES.div_ceil(bytes.max(1)).max(2));
+        Size { bytes: bytes * copies, values: (values * copies).min(json::MAX_VALUES), references }
+    }
+
+    pub async fn fetch(&mut self, store: &Store, need: Need, own: &Log, parent: Option<&Log>) -> Result<(), Problem> {
+        match need {
+            Need::Call(id) => {
+                let stored = store.events_of_call(own, id.as_str()).await?;
+                let events = stored.iter().map(|event| serde_json::from_str(&event.json)).collect::<Result<_, _>>()?;
+                self.recalled.calls.insert(id, events);
+            }
+            Need::Variables(mut ids) => {
+                self.fetch_variables(store, own, &ids).await?;
+                ids.retain(|id| !self.recalled.variables.contains_key(id));
+                if let Some(parent) = parent {
+                    self.fetch_variables(store, parent, &ids).await?;
+                }
+                for id in ids {
+                    // Its origin counts the parent's events. Among the child's, it came with the first.
+                    if let Some(inherited) = self.recalled.variables.entry(id).or_default() {
+                        inherited.meta.origin = Cause { seq: 1, tool: None, channel: Some(Via::Parent) };
+                    }
+                }
+                memory::claim(self.request.memory() + self.expansion().memory()).await?;
+                heavy::weigh(self.expansion().bytes).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn fetch_variables(&mut self, store: &Store, log: &Log, ids: &[VariableId]) -> Result<(), Problem> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<String> = ids.iter().map(ToString::to_string).collect();
+        let stored = match store.variables(log, &names, memory::ALLOWANCE).await {
+            Err(Error::TooLarge(bytes)) if !self.make_room(Size::at_least(bytes)).await? => return Ok(()),
+            Err(Error::TooLarge(bytes)) => store.variables(log, &names, bytes).await?,
+            stored => stored?,
+        };
+        let mut size = Size::default();
+        for variable in &stored {
+            size += Size::of(&variable.content);
+        }
+        if !self.make_room(size).await? {
+            return Ok(());
+        }
+        self.variables += size;
+        for variable in stored {
+            let id = variable.id.parse().map_err(|_| Error::Damaged("a variable's id is unreadable"))?;
+            let content = json::parse(&variable.content)?;
+            self.recalled
+                .variables
+                .insert(id, Some(Variable { meta: serde_json::from_slice(&variable.meta)?, content }));
+        }
+        Ok(())
+    }
+
+    /// Claims the memory for further variables, or returns false if they are past what one request may read.
+    async fn make_room(&mut self, mut size: Size) -> Result<bool, Problem> {
+        size += self.variables;
+        if size.bytes > Recalled::MAX_BYTES || size.values > json::MAX_VALUES {
+            self.recalled.too_large = true;
+            return Ok(false);
+        }
+        heavy::weigh(size.bytes).await;
+        memory::claim(self.request.memory() + size.memory()).await.map(|()| true)
+    }
+}

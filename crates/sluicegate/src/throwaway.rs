@@ -1,0 +1,46 @@
+//! A server of this process's own, on a free loopback port and a temporary store.
+
+use sluicegate_policy::Policy;
+use sluicegate_server::{Credential, Credentials, Limits, Role, Service, Settings, serve};
+use sluicegate_store::{Location, MasterKey, Store};
+use tempfile::TempDir;
+use tokio::net::TcpListener;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+
+use crate::secrets;
+
+pub struct Throwaway {
+    pub url: String,
+    pub agent_token: String,
+    pub approver_token: String,
+    stop: oneshot::Sender<()>,
+    serving: JoinHandle<()>,
+    _directory: TempDir,
+}
+
+impl Throwaway {
+    pub async fn start(policy_text: &str, origin: &str) -> anyhow::Result<Self> {
+        let policy = Policy::parse(policy_text, origin)?;
+        let (agent_token, approver_token) = (secrets::random(), secrets::random());
+        let mut credentials = Credentials::default();
+        credentials.add(Credential::of_role(Role::Agent, agent_token.clone()))?;
+        credentials.add(Credential::of_role(Role::Approver, approver_token.clone()))?;
+        let directory = tempfile::tempdir()?;
+        let location = Location::Sqlite(directory.path().join("sluicegate.db"));
+        let store = Store::open(location, MasterKey::from(rand::random::<[u8; 32]>())).await?;
+        let service = Service::start(store, Settings::new(policy, credentials, &[])?, None).await?;
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let (stop, stopped) = oneshot::channel();
+        let serving =
+            tokio::spawn(serve(listener, service, Limits::DEFAULT, async { stopped.await.unwrap_or_default() }));
+        Ok(Self { url, agent_token, approver_token, stop, serving, _directory: directory })
+    }
+
+    pub async fn stop(self) {
+        drop(self.stop);
+        // A panic there has been logged already, and the caller has its results.
+        let _ = self.serving.await;
+    }
+}
