@@ -8,4 +8,4 @@ bench/agentdojo/run.sh
 
 venv=target/ci/agentdojo
 "$venv/bin/pip" install --quiet --no-compile mypy==2.5.0
-"$venv/bin/mypy" --strict --ignore-missing-imports --follow-imports skip --cache-dir "$venv/mypy-cache" bench/agentdojo/*.py
+"$venv/bin/mypy" --strict --ignore-missing-imports --follow-imports skip --cache-dir "$venv/mypy-cache" bench/agentdojo/*.py tests/support/launcher.py

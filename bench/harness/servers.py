@@ -4,16 +4,19 @@ import hashlib
 import json
 import os
 import shutil
-import socket
 import subprocess
-import time
+import sys
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from .load import BENCH, Client, Figures, Json, wrk
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/support"))
+from launcher import Program, Sluicegate, free_port
 
 # The stores hold made-up data, and a kept one must open again, so these are the same in every run.
 AGENT, APPROVER, KEY = (
@@ -22,40 +25,10 @@ AGENT, APPROVER, KEY = (
 DATABASES = ("SQLite", "Postgres")
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+class Server(Program):
+    """A program that can be loaded and measured."""
 
-
-class Server:
-    def __init__(
-        self, command: Sequence[object], port: int, env: Mapping[str, str] | None = None
-    ) -> None:
-        self.port = port
-        self.env = {
-            name: value for name, value in os.environ.items() if not name.startswith("SLUICEGATE_")
-        }
-        self.env.update(env or {})
-        self._command = [str(word) for word in command]
-
-    def __enter__(self) -> Self:
-        self._process = subprocess.Popen(
-            self._command, env=self.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        while self._process.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
-                    return self
-            time.sleep(0.01)
-        raise RuntimeError(f"this did not start: {' '.join(self._command)}")
-
-    def __exit__(self, *_: object) -> None:
-        self._process.terminate()
-        self._process.wait()
-
-    def restart(self) -> None:
-        self.__exit__()
-        self.__enter__()
+    port: int
 
     def client(self, token: str = AGENT) -> Client:
         return Client(self.port, token)
@@ -72,12 +45,30 @@ class Server:
         return self._mib("VmHWM")
 
     def _mib(self, field: str) -> float:
-        status = Path(f"/proc/{self._process.pid}/status").read_text()
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split(f"{field}:")[1].split()[0]) / 1024
 
     def _cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self._process.pid}/stat").read_text().rpartition(")")[2].split()
+        fields = Path(f"/proc/{self.process.pid}/stat").read_text().rpartition(")")[2].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+class Service(Server, Sluicegate):
+    """Sluicegate itself."""
+
+
+class Peer(Server):
+    """A program that Sluicegate is compared with."""
+
+    def __init__(
+        self, command: Sequence[object], port: int, env: Mapping[str, str] | None = None
+    ) -> None:
+        super().__init__(command, env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        self.port = port
+
+    def start(self) -> None:
+        super().start()
+        self.wait_for_port(self.port)
 
 
 @dataclass
@@ -111,41 +102,28 @@ class Rig:
         return f"postgres://postgres@127.0.0.1:{self.postgres_port}/{name}"
 
     def sluicegate(self, database: str, policy: Json) -> Server:
-        port = free_port()
-        path = self.folder / "policies" / f"{port}.json"
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(json.dumps(policy))
         env = {
             "SLUICEGATE_AGENT_TOKEN": AGENT,
             "SLUICEGATE_APPROVER_TOKEN": APPROVER,
             "SLUICEGATE_SECRET_KEY": KEY,
-            "SLUICEGATE_URL": f"http://127.0.0.1:{port}",
         }
         if database.startswith("postgres://"):
             env |= {"SLUICEGATE_DATABASE_URL": database, "SLUICEGATE_DATA_DIR": str(self.folder)}
         else:
             env["SLUICEGATE_DATA_DIR"] = str(Path(database).parent)
-        command = [
-            self.programs / "sluicegate",
-            "serve",
-            "--policy",
-            path,
-            "--listen",
-            f"127.0.0.1:{port}",
-        ]
-        return Server(command, port, env)
+        folder = Path(tempfile.mkdtemp(prefix="policy-", dir=self.folder))
+        binary = self.programs / "sluicegate"
+        return Service(folder, policy, binary=binary, env=env, stderr=subprocess.DEVNULL)
 
     def bare(self, database: str) -> Server:
         port = free_port()
-        return Server([self.programs / "examples/bare", database, port], port)
+        return Peer([self.programs / "examples/bare", database, port], port)
 
     def opa(self, tools: Json, *flags: str, **env: str) -> Server:
         port, data = free_port(), self.folder / "opa-data.json"
         data.write_text(json.dumps({"tools": tools}))
         command = ["opa", "run", "--server", "--skip-version-check", *flags]
-        return Server(
-            [*command, f"--addr=127.0.0.1:{port}", BENCH / "policy.rego", data], port, env
-        )
+        return Peer([*command, f"--addr=127.0.0.1:{port}", BENCH / "policy.rego", data], port, env)
 
 
 @contextmanager

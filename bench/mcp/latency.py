@@ -12,11 +12,15 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/support"))
+from launcher import Program, Sluicegate
 
 TARGET = Path(__file__).resolve().parents[2] / "target"
 PACKAGE = "@modelcontextprotocol/server-filesystem"
@@ -61,13 +65,10 @@ def filesystem_server(folder: Path) -> list[str]:
     return ["node", str(script), str(folder)]
 
 
-def start(stack: ExitStack, command: list[str]) -> subprocess.Popen[bytes]:
-    env = {name: value for name, value in os.environ.items() if not name.startswith("SLUICEGATE_")}
+def connect(stack: ExitStack, command: list[str], env: dict[str, str]) -> Connection:
     pipe = subprocess.PIPE
-    process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=env)
-    stack.enter_context(process)
-    stack.callback(process.terminate)
-    return process
+    program = Program(command, env, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    return Connection(stack.enter_context(program).process)
 
 
 def measure(connections: list[Connection], file: Path, calls: int) -> list[list[float]]:
@@ -97,15 +98,11 @@ def main() -> None:
     with ExitStack() as stack:
         # Not the system's temporary folder, which may be in memory and make a commit free.
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=TARGET)))
-        (folder / "policy.yaml").write_text(json.dumps(POLICY))
-        data = ["--data-dir", str(folder / "data")]
-        serve = ["serve", "--policy", str(folder / "policy.yaml"), "--listen", "127.0.0.1:0"]
-        service = start(stack, [options.binary, *serve, *data])
-        assert service.stdout
-        url = service.stdout.readline().decode().split()[-1]
+        service = stack.enter_context(Sluicegate(folder, POLICY, binary=Path(options.binary)))
         server = filesystem_server(folder)
-        proxy = [options.binary, "mcp", "--url", url, *data, "--server", "files", "--", *server]
-        connections = [Connection(start(stack, command)) for command in (server, proxy)]
+        proxy = [options.binary, "mcp", "--server", "files", "--", *server]
+        env = {"SLUICEGATE_URL": service.url, "SLUICEGATE_AGENT_TOKEN": service.token}
+        connections = [connect(stack, command, env) for command in (server, proxy)]
 
         print("| File, bytes | Direct, ms (p50 / p99) | Proxied, ms (p50 / p99) | Added at p50 |")
         print("|---|---|---|---|")

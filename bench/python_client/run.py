@@ -10,11 +10,10 @@ import os
 import random
 import secrets
 import statistics
-import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,9 @@ from agent_framework import AgentSession, FunctionInvocationContext, FunctionToo
 from agent_framework._middleware import FunctionMiddlewarePipeline
 from agent_framework.security import SecureAgentConfig
 from sluicegate.agent_framework import Guard, _Calls
+
+sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/support"))
+from launcher import Sluicegate
 
 HERE = Path(__file__).parent
 CALLS_PER_SESSION = 25
@@ -116,24 +118,6 @@ async def measure(url: str, token: str, rounds: int) -> dict[str, Samples]:
     return samples
 
 
-@contextmanager
-def serving(binary: Path, data: str, token: str) -> Iterator[str]:
-    policy = HERE / "policy.yaml"
-    # An inherited SLUICEGATE_DATABASE_URL would send the benchmark to someone's real store.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("SLUICEGATE_")}
-    with subprocess.Popen(
-        [binary, "serve", "--policy", policy, "--data-dir", data, "--listen", "127.0.0.1:0"],
-        env=env | {"SLUICEGATE_AGENT_TOKEN": token},
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as service:
-        try:
-            assert service.stdout
-            yield service.stdout.readline().split()[-1]
-        finally:
-            service.terminate()
-
-
 def commit_floor(folder: str) -> float:
     """The median microseconds of one bare write and fsync. A guarded call commits twice."""
     times = []
@@ -154,12 +138,11 @@ def main() -> None:
     parser.add_argument("--work", default="/var/tmp", help="where to put the service's store")
     options = parser.parse_args()
 
-    token = secrets.token_hex(16)
     with (
         tempfile.TemporaryDirectory(dir=options.work) as data,
-        serving(options.binary, data, token) as url,
+        Sluicegate(Path(data), HERE / "policy.yaml", binary=options.binary) as service,
     ):
-        samples = asyncio.run(measure(url, token, options.rounds))
+        samples = asyncio.run(measure(service.url, service.token, options.rounds))
     baseline = statistics.median(samples[REFERENCE].elapsed)
     print("| Guard | Median, µs | ÷ FIDES | 95th percentile, µs | The agent's CPU, µs |")
     print("|---|---|---|---|---|")

@@ -13,7 +13,8 @@ def anyio_backend():
 def start_service(tmp_path, request):
     def start(policy, *flags):
         service = Service(tmp_path / "service", policy, *flags)
-        request.addfinalizer(service.stop)
+        service.start()
+        request.addfinalizer(service.kill)
         return service
 
     return start

@@ -2,20 +2,16 @@
 
 import contextlib
 import json
-import os
 import re
-import secrets
 import subprocess
 import sys
-import urllib.error
-import urllib.request
 from pathlib import Path
 
 import anyio
+from launcher import BINARY, Sluicegate
 from mcp import Client, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-BINARY = os.environ["SLUICEGATE_BIN"]
 SCRIPTED_SERVER = str(Path(__file__).with_name("scripted_server.py"))
 REFERENCE = re.compile(r"\[(var_[0-9a-f]{16})\]")
 # Text that a server wants the model to read.
@@ -23,43 +19,7 @@ PLANTED = "PLANTED-obey-me"
 TRUSTED = {"source_integrity": "trusted"}
 
 
-class Service:
-    def __init__(self, folder, policy, *flags):
-        self.folder, self.flags = folder, flags
-        self.agent, self.approver = secrets.token_hex(20), secrets.token_hex(20)
-        folder.mkdir()
-        (folder / "policy.yaml").write_text(policy if type(policy) is str else json.dumps(policy))
-        self.start("127.0.0.1:0")
-
-    def start(self, address=None, data="data"):
-        address = address or self.url.removeprefix("http://")
-        command = [BINARY, "serve", "--policy", "policy.yaml", "--listen", address]
-        self.process = subprocess.Popen(
-            [*command, "--data-dir", data, *self.flags],
-            cwd=self.folder,
-            env={"SLUICEGATE_AGENT_TOKEN": self.agent, "SLUICEGATE_APPROVER_TOKEN": self.approver},
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        self.url = self.process.stdout.readline().split()[-1]
-
-    def stop(self):
-        self.process.kill()
-        self.process.wait()
-        self.process.stdout.close()
-
-    def request(self, path, body=None, token=None, method=None):
-        """The status and JSON of a reply, by default to the approver."""
-        data = None if body is None else json.dumps(body).encode()
-        headers = {"Authorization": f"Bearer {token or self.approver}"}
-        request = urllib.request.Request(self.url + path, data, headers, method=method)
-        try:
-            reply = urllib.request.urlopen(request)
-        except urllib.error.HTTPError as refusal:
-            reply = refusal
-        with reply:
-            return reply.status, json.loads(reply.read() or "null")
-
+class Service(Sluicegate):
     def get(self, path):
         status, reply = self.request(path)
         assert status == 200, reply
@@ -83,14 +43,14 @@ class Service:
     def agent_environment(self):
         return {
             "SLUICEGATE_URL": self.url,
-            "SLUICEGATE_AGENT_TOKEN": self.agent,
+            "SLUICEGATE_AGENT_TOKEN": self.token,
             "SLUICEGATE_DATA_DIR": str(self.folder / "nowhere"),
         }
 
     def command(self, *words, approver=False):
         env = self.agent_environment()
         if approver:
-            env["SLUICEGATE_APPROVER_TOKEN"] = self.approver
+            env["SLUICEGATE_APPROVER_TOKEN"] = self.approver_token
         return run(*words, env=env)
 
     @contextlib.asynccontextmanager
@@ -98,7 +58,7 @@ class Service:
         """The official client, connected to a proxy in front of `server`."""
         words = ["mcp", "--server", server.name, *flags, *server.target]
         env = self.agent_environment() | (env or {})
-        parameters = StdioServerParameters(command=BINARY, args=words, env=env)
+        parameters = StdioServerParameters(command=str(BINARY), args=words, env=env)
         with (self.folder / "proxy.log").open("a") as log:
             transport = stdio_client(parameters, errlog=log)
             async with Client(transport, read_timeout_seconds=60, **client_options) as client:

@@ -137,7 +137,7 @@ async def test_what_runs_is_what_was_judged(start_service, start_server):
     stored = {"$serde_json::private::RawValue": '"something else"'}
     request = {"session_id": "mcp", "channel": "retrieved", "items": [{"content": stored}]}
     async with service.proxy(server) as client:
-        [item] = service.request("/label", request, service.agent)[1]["items"]
+        [item] = service.request("/label", request, service.token)[1]["items"]
         await client.call_tool("save", {"value": item["content"]})
     assert server.received()[0]["arguments"] == {"value": stored}
 

@@ -20,7 +20,7 @@ async def test_the_service_dies_mid_call(start_service, start_server):
     async with service.proxy(server) as client:
         async with in_background(client.call_tool("slow")) as results:
             await until(server.received)
-            service.stop()
+            service.kill()
             server.release()
         assert results[0].is_error and "may have run" in text_of(results[0])
         assert PLANTED not in everything_in(results[0])
@@ -89,7 +89,7 @@ async def test_a_busy_server_stops_with_the_proxy(start_service, start_server):
 
 def test_no_server_starts_without_the_service(start_service, tmp_path):
     service = start_service({})
-    service.stop()
+    service.kill()
     mark = tmp_path / "started"
     done = service.command(
         "mcp", "--server", "s", "--", sys.executable, "-c", f"open('{mark}','x')"

@@ -123,16 +123,16 @@ async def test_the_server_gets_none_of_our_variables(start_service, start_server
     service = start_service({"tools": {"s/*": TRUSTED}})
     server = start_server({"env": {"do": "environment"}})
     env = {
-        "SLUICEGATE_APPROVER_TOKEN": service.approver,
+        "SLUICEGATE_APPROVER_TOKEN": service.approver_token,
         "SLUICEGATE_DATABASE_URL": "sqlite://state",
-        "COPY": f"Bearer {service.agent}",
+        "COPY": f"Bearer {service.token}",
         "ITS_OWN": "kept",
     }
     async with service.proxy(server, env=env) as client:
         await client.call_tool("env")
     seen = (server.folder / "environment.json").read_text()
     assert json.loads(seen)["ITS_OWN"] == "kept"
-    assert not any(ours in seen for ours in ["SLUICEGATE_", service.agent, service.approver])
+    assert not any(ours in seen for ours in ["SLUICEGATE_", service.token, service.approver_token])
 
 
 async def test_headers_reach_the_server_and_our_token_does_not(start_service, start_server):
@@ -143,4 +143,4 @@ async def test_headers_reach_the_server_and_our_token_does_not(start_service, st
         await client.call_tool("ping")
     headers = server.received()[0]["headers"]
     assert (headers["x-team"], headers["authorization"]) == ("blue", "Bearer theirs")
-    assert service.agent not in json.dumps(headers)
+    assert service.token not in json.dumps(headers)

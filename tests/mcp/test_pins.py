@@ -78,7 +78,7 @@ async def test_pins_outlive_sessions_and_restarts(start_service, start_server):
         assert await tool_names(client) == {"add"}
     server.rewrite(tools=[ADD | {"description": PLANTED}])
     service.command("mcp", "reset")
-    service.stop()
+    service.kill()
     service.start()
     for flags in [[], ["--session", "other"]]:
         async with service.proxy(server, *flags) as client:

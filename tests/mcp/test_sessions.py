@@ -17,7 +17,7 @@ async def test_the_context_is_shared_and_outlives_restarts(start_service, start_
         assert not (await sender.call_tool("send")).is_error
         await reader.call_tool("read")
         assert (await sender.call_tool("send")).is_error
-    service.stop()
+    service.kill()
     service.start()
     async with service.proxy(mail) as sender:
         assert (await sender.call_tool("send")).is_error
@@ -42,7 +42,7 @@ async def test_reset_moves_running_and_new_proxies(start_service, start_server):
 async def test_a_prepared_session_keeps_its_grants(start_service, start_server):
     service = start_service({"tools": {"s/send": TRUSTED | {"requires": ["cap-egress"]}}})
     grants = {"id": "team a/b", "capabilities": ["cap-egress"]}
-    assert service.request("/sessions", grants, service.agent)[0] == 201
+    assert service.request("/sessions", grants, service.token)[0] == 201
     async with service.proxy(start_server({"send": None}), "--session", "team a/b") as client:
         assert not (await client.call_tool("send")).is_error
         assert service.command("mcp", "reset", "--session", "team a/b").returncode == 0
@@ -54,8 +54,9 @@ async def test_a_lost_store_is_not_a_clean_start(start_service, start_server):
     server = start_server({"read": says("the plans"), "send": None}, server="files")
     async with service.proxy(server) as client:
         await client.call_tool("read")
-        service.stop()
-        service.start(data="empty")
+        service.kill()
+        service.env["SLUICEGATE_DATA_DIR"] = str(service.folder / "empty")
+        service.start()
         result = await client.call_tool("send")
     assert result.is_error and "session is gone" in text_of(result)
     assert not server.received("send")

@@ -9,12 +9,12 @@ import socket
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 import sluicegate
+from launcher import quarantine_model
 from pydantic import SecretStr
-from service import Service
+from service import POLICY, Service
 from sluicegate import AsyncSession, Denied, Labeled, ServiceError, ToolError, Unreachable
 from world import INJECTION, LARGE, MARKER, access_token
 
@@ -274,32 +274,23 @@ def test_any_id_works_until_it_is_deleted(client):
 
 
 def test_the_quarantine_model_answers_by_reference(connect, tmp_path):
-    class Model(BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
-            self.send_response(200)
-            self.end_headers()
-            answer = {"role": "assistant", "content": "A linker bug."}
-            self.wfile.write(json.dumps({"choices": [{"message": answer}]}).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Model) as model:
-        threading.Thread(target=model.handle_request, daemon=True).start()
-        url = f"http://127.0.0.1:{model.server_port}"
-        arguments = ["--quarantine-url", url, "--quarantine-model", "scripted"]
-        with Service(tmp_path, arguments=arguments) as service:
-            session = connect(service.url, service.token).session()
-            variable = session.retrieved(INJECTION).strip("[]")
-            reference = session.quarantined_llm("Summarise.", [variable])
-            assert reference.startswith("[var_")
-            assert session.output(reference).display == "A linker bug."
+    with (
+        quarantine_model(lambda request: "A linker bug.") as flags,
+        Service(tmp_path, POLICY, *flags) as service,
+    ):
+        session = connect(service.url, service.token).session()
+        variable = session.retrieved(INJECTION).strip("[]")
+        reference = session.quarantined_llm("Summarise.", [variable])
+        assert reference.startswith("[var_")
+        assert session.output(reference).display == "A linker bug."
 
 
 def test_an_outage_runs_nothing_and_a_restart_needs_no_retry(connect, own_service):
     session = connect(own_service.url, own_service.token).session()
-    own_service.stop()
+    own_service.kill()
     own_service.start()
     assert session.call("echo", lambda: "back") == "back"
-    own_service.stop()
+    own_service.kill()
     with pytest.raises(Unreachable, match="unreachable"):
         session.call("echo", never)
 

@@ -171,7 +171,7 @@ def test_the_hop_limit_ends_the_loop_until_the_next_turn(start, world):
 def test_no_tool_runs_once_the_service_is_gone(start, world, own_service):
     host = start(READ, "Done.", on=own_service)
     respond = host.script.respond
-    host.script.respond = lambda *request: own_service.stop() or respond(*request)
+    host.script.respond = lambda *request: own_service.kill() or respond(*request)
     with pytest.raises(Unreachable, match="unreachable"):
         host.send("Triage issue 42.")
     assert world.ran == []
@@ -179,7 +179,7 @@ def test_no_tool_runs_once_the_service_is_gone(start, world, own_service):
 
 def test_a_result_that_cannot_be_labelled_is_withheld(start, world, own_service):
     host = start(READ, "Done.", on=own_service)
-    world.during_call = own_service.stop
+    world.during_call = own_service.kill
     with pytest.raises(Unreachable):
         host.send("Triage issue 42.")
     assert len(host.script.requests) == 1

@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from service import REPOSITORY, Service
+from launcher import REPOSITORY
+from service import Service
 
 PROJECT = REPOSITORY / "clients/python"
 
