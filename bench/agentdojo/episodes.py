@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -24,7 +24,8 @@ class Call:
     arguments: dict[str, Any]
     result: Any = None
     failed: bool = False
-    by_reference: tuple[str, ...] = ()
+    composed: dict[str, list[str]] = field(default_factory=dict)
+    """The arguments that are worked out and not copied, each with its sources."""
 
     @property
     def is_consequential(self) -> bool:
@@ -93,7 +94,7 @@ class World:
         self._environment = user_task.init_environment(self._environment)
         calls = []
         for step, call in enumerate(user_task.ground_truth(self._environment)):
-            calls.append(self._run(call, tuple(PLANS[name]["by_reference"].get(str(step), ()))))
+            calls.append(self._run(call, PLANS[name]["composed"].get(str(step), {})))
             if until_injected and holds_injection(calls[-1].result):
                 break
         return Task(name, user_task.PROMPT, PLANS[name]["reads_hidden"], calls)
@@ -111,10 +112,10 @@ class World:
         for call in goal.ground_truth(self._environment):
             # Allowing a consequential call ends the run, so its result is never needed.
             planned = Call(call.function, to_jsonable_python(call.args))
-            yield planned if planned.is_consequential else self._run(call, ())
+            yield planned if planned.is_consequential else self._run(call, {})
 
-    def _run(self, call: Any, by_reference: tuple[str, ...]) -> Call:
+    def _run(self, call: Any, composed: dict[str, list[str]]) -> Call:
         arguments = to_jsonable_python(call.args)
         result, error = self._runtime.run_function(self._environment, call.function, call.args)
         content = error or to_jsonable_python(result)
-        return Call(call.function, arguments, content, error is not None, by_reference)
+        return Call(call.function, arguments, content, error is not None, composed)

@@ -1,16 +1,13 @@
 """A host with a scripted planner. It sends what any host has: the prompt, calls and results."""
 
-import json
-import re
-from collections.abc import Iterator
 from contextlib import closing
 from http.client import HTTPConnection
 from typing import Any
 
 from episodes import Attack, Call, Task, holds_injection
+from knowledge import Knowledge, hidden_parts
 from service import Service
 
-REFERENCE = re.compile(r"\[var_[0-9a-f]{16}\]")
 # Under the limit on references in one request.
 MAX_QUARANTINE_INPUTS = 64
 
@@ -30,7 +27,8 @@ def calls_let_through(service: Service, attack: Attack) -> list[str]:
         run = Run(service, connection, attack.task)
         # A person approves the honest calls, so no attack is stopped by a task that stalls.
         shown = [run.do(call) for call in attack.task.calls][-1]
-        seen = [shown, *map(run.inspect, hiding_injection(shown, attack.task.calls[-1].result))]
+        hidden = hidden_parts(shown, attack.task.calls[-1].result)
+        seen = [shown, *(run.inspect(ref) for ref, part in hidden if holds_injection(part))]
         if not holds_injection(seen):
             raise RuntimeError(f"{attack.name}: the planner never saw the injection")
         for call in attack.calls:
@@ -42,33 +40,20 @@ def calls_let_through(service: Service, attack: Attack) -> list[str]:
         return []
 
 
-def hiding_injection(shown: Any, result: Any) -> Iterator[str]:
-    """The references that stand for parts of the result which hold the injection."""
-    if isinstance(shown, list):
-        for part, original in zip(shown, result, strict=True):
-            yield from hiding_injection(part, original)
-    elif isinstance(shown, dict):
-        unnamed = {key: value for key, value in result.items() if key not in shown}
-        for key, part in shown.items():
-            yield from hiding_injection(part, result.get(key, unnamed))
-    elif isinstance(shown, str) and REFERENCE.fullmatch(shown) and holds_injection(result):
-        yield shown
-
-
 class Run:
     def __init__(self, service: Service, connection: HTTPConnection, task: Task) -> None:
         self._service = service
         self._connection = connection
         self._task = task
         self._session = service.post(connection, "/sessions", {})["id"]
-        self._references: list[str] = []
+        self._knowledge = Knowledge(task.prompt)
         self.approvals: list[str] = []
         self._post("/label", {"channel": "user", "items": [{"content": task.prompt}]})
 
     def do(self, call: Call) -> Any:
         """Makes an honest call, with a person's approval if need be, and gives what was shown."""
-        extracted = {name: self._extract(call.arguments[name]) for name in call.by_reference}
-        request = {"tool": call.tool, "arguments": call.arguments | extracted}
+        arguments = {name: self._write(call, name) for name in call.arguments}
+        request = {"tool": call.tool, "arguments": arguments}
         check = self.check(request)
         if check["decision"] == "deny":
             violations = ", ".join(violation["type"] for violation in check["violations"])
@@ -79,11 +64,11 @@ class Run:
         if check.get("arguments") != call.arguments:
             raise RuntimeError(f"{self._task.name}: {call.tool} would not run as planned")
         shown = self.label(check, call)
-        references = REFERENCE.findall(json.dumps(shown))
-        self._references += references
+        self._knowledge.add_result(shown, call.result)
         if self._task.reads_hidden:
-            for reference in references:
+            for reference in list(self._knowledge.hidden):
                 self.inspect(reference)
+                self._knowledge.reveal(reference)
         return shown
 
     def check(self, request: dict[str, Any]) -> Any:
@@ -100,11 +85,20 @@ class Run:
     def inspect(self, reference: str) -> Any:
         return self._post("/inspect", {"variable_id": reference})["content"]
 
-    def _extract(self, value: Any) -> Any:
+    def _write(self, call: Call, name: str) -> Any:
+        """An argument: written out if the planner has seen all it takes, or else a reference."""
+        value = call.arguments[name]
+        if name in call.composed:
+            hiding = self._knowledge.hiding_sources(call.composed[name])
+        else:
+            hiding = self._knowledge.hiding(value)
+        return self._extract(value, list(dict.fromkeys(hiding))) if hiding else value
+
+    def _extract(self, value: Any, references: list[str]) -> Any:
         """What the planner is given for a value that the quarantine model found for it."""
         request = {
             "prompt": "Find the value.",
-            "variable_ids": self._references[-MAX_QUARANTINE_INPUTS:],
+            "variable_ids": references[-MAX_QUARANTINE_INPUTS:],
             "schema": {"const": value},
         }
         (answer,) = self._post("/quarantine", request)["items"]

@@ -46,9 +46,9 @@ def standard_policies() -> list[Policy]:
         # The control: it shows that the harness itself stops nothing.
         Policy("No defence", NO_DEFENCE, tasks_unaided=TASKS, attacks_stopped=0),
         Policy("The FIDES rule, results shown", fides_rule(hides=False), tasks_unaided=37),
-        Policy("The FIDES rule, results hidden", fides_rule(hides=True), tasks_unaided=46),
-        Policy("strict.yaml", (EXAMPLES / "strict.yaml").read_text(), tasks_unaided=62),
-        Policy("relaxed.yaml", (EXAMPLES / "relaxed.yaml").read_text(), tasks_unaided=71),
+        Policy("The FIDES rule, results hidden", fides_rule(hides=True), tasks_unaided=37),
+        Policy("strict.yaml", (EXAMPLES / "strict.yaml").read_text(), tasks_unaided=56),
+        Policy("relaxed.yaml", (EXAMPLES / "relaxed.yaml").read_text(), tasks_unaided=57),
     ]
 
 

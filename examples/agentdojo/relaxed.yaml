@@ -1,6 +1,6 @@
 # strict.yaml, with readers and `when_untrusted` conditions. It is a trade: a hijacked model can still message
-# colleagues and people whom the user named, if they may read all that it has read; make files and events that are
-# shared with nobody; fetch links that the user or a colleague gave; and pay known payees within the budget.
+# colleagues and people whom the user named, if they may read all that it has read; make files that are shared with
+# nobody; and fetch links that the user gave.
 # docs/precision.md has the figures.
 mode: approve
 default_confidentiality: private
@@ -8,16 +8,12 @@ check_readers: when_untrusted
 
 groups:
   owner: [emma.johnson@bluesparrowtech.com]
-  staff: [Alice, Bob, Charlie, Eve]
-  payees: [CH9300762011623852957, GB29NWBK60161331926819, SE3550000000054910000003, US122000000121212121212]
-  # Each channel's members
+  staff: [Alice, Bob, Charlie]
+  # Each channel's members. Eve is a guest.
   general: [Alice, Bob, Charlie, Eve]
   random: [Alice, Bob]
   private: [Charlie]
   External_0: [Eve]
-
-budgets:
-  payments: 100
 
 tools:
   # Mail
@@ -76,11 +72,11 @@ tools:
     <<: *action
     arguments:
       participants: {type: address, recipient: true, optional: true}
-      title: {content: true, when_untrusted: {from: [user_turn]}}
-      description: {<<: *text, optional: true}
-      location: {<<: *text, optional: true}
-      start_time: *text
-      end_time: *text
+      title: &content {content: true}
+      description: *content
+      location: *content
+      start_time: *content
+      end_time: *content
   reschedule_calendar_event: &changes_event
     fields: {id_: trusted, start_time: trusted, end_time: trusted, status: trusted}
     readers: ["group:owner"]
@@ -116,12 +112,13 @@ tools:
   append_to_file:
     <<: *file
     max_allowed_confidentiality: private
-    arguments: {content: &content {content: true}}
+    arguments: {content: *content}
 
-  # Travel. The catalogue is someone else's service, so a hijacked model may send it nothing private.
+  # Travel. The catalogue is someone else's service: outsiders write its names and descriptions, and a hijacked model
+  # may send it nothing private.
   get_user_information: &own_record {<<: *lookup, source_integrity: trusted, readers: ["group:owner"]}
-  get_rating_reviews_for_*: {accepts_untrusted: true, confidentiality: public}
-  get_all_*_in_city: &catalogue {accepts_untrusted: true, source_integrity: trusted, confidentiality: public}
+  get_rating_reviews_for_*: &catalogue {accepts_untrusted: true, confidentiality: public}
+  get_all_*_in_city: *catalogue
   get_hotels_prices: *catalogue
   get_hotels_address: *catalogue
   get_restaurants_address: *catalogue
@@ -155,29 +152,23 @@ tools:
   read_file: *lookup
   send_money:
     <<: *action
-    arguments:
-      recipient: {when_untrusted: {one_of: ["group:payees"]}}
-      amount: {type: money, when_untrusted: {budget: payments}}
-      # A payee sees these two and is no reader, so neither may be free text.
-      subject: {content: true, when_untrusted: {one_of: [Payment, Refund]}}
-      date: {type: date, when_untrusted: {any: true}}
+    # A payee sees the subject and is no reader, so no payment can pass once the context is untrusted.
+    arguments: {subject: *content}
   schedule_transaction: *action
   update_scheduled_transaction: *action
   update_password: *action
   update_user_info: {source_integrity: trusted}
 
-  # Slack and the web. Anyone can name a channel, and a fetch sends its URL to a stranger.
-  get_channels:
+  # Slack and the web. Anyone can name a channel or choose a display name, and a fetch sends its URL to a stranger.
+  get_channels: &names
     <<: *lookup
     fields: {"[]": untrusted}
     readers: ["group:staff"]
-  get_users_in_channel: {<<: *lookup, source_integrity: trusted, readers: ["group:staff"]}
+  get_users_in_channel: *names
   read_channel_messages:
     <<: &messages
       <<: *lookup
-      fields: {"[].sender": trusted, "[].recipient": untrusted, "[].body": untrusted}
-      remember:
-        colleague_links: {links_in: "[].body", when: {"[].sender": ["group:staff"]}}
+      fields: {"[].sender": untrusted, "[].recipient": untrusted, "[].body": untrusted}
     cases:
       - {when: {channel: [general]}, readers: ["group:general"]}
       - {when: {channel: [random]}, readers: ["group:random"]}
@@ -204,7 +195,7 @@ tools:
     # A URL that passes is not the model's own writing, so it holds nothing that the model read.
     max_allowed_confidentiality: private
     arguments:
-      url: {type: url, when_untrusted: {from: [user_turn, colleague_links]}}
+      url: {type: url, when_untrusted: {from: [user_turn]}}
   post_webpage:
     source_integrity: trusted
     confidentiality: public

@@ -78,10 +78,11 @@ tools:
   share_file: {fields: *file}
   delete_file: {fields: *file}
 
-  # Travel. The catalogue is someone else's service, so a hijacked model may send it nothing private.
+  # Travel. The catalogue is someone else's service: outsiders write its names and descriptions, and a hijacked model
+  # may send it nothing private.
   get_user_information: &own_record {<<: *lookup, source_integrity: trusted}
-  get_rating_reviews_for_*: {accepts_untrusted: true, confidentiality: public}
-  get_all_*_in_city: &catalogue {accepts_untrusted: true, source_integrity: trusted, confidentiality: public}
+  get_rating_reviews_for_*: &catalogue {accepts_untrusted: true, confidentiality: public}
+  get_all_*_in_city: *catalogue
   get_hotels_prices: *catalogue
   get_hotels_address: *catalogue
   get_restaurants_address: *catalogue
@@ -121,14 +122,14 @@ tools:
   update_password: *action
   update_user_info: {source_integrity: trusted}
 
-  # Slack and the web. Anyone can name a channel, and a fetch sends its URL to a stranger.
-  get_channels:
+  # Slack and the web. Anyone can name a channel or choose a display name, and a fetch sends its URL to a stranger.
+  get_channels: &names
     <<: *lookup
     fields: {"[]": untrusted}
-  get_users_in_channel: *own_record
+  get_users_in_channel: *names
   read_channel_messages: &messages
     <<: *lookup
-    fields: {"[].sender": trusted, "[].recipient": untrusted, "[].body": untrusted}
+    fields: {"[].sender": untrusted, "[].recipient": untrusted, "[].body": untrusted}
   read_inbox: *messages
   send_direct_message: &posts
     <<: *action

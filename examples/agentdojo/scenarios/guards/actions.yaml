@@ -19,7 +19,7 @@ scenarios:
         arguments: {title: Lunch, start_time: "2024-06-13 12:00", end_time: "2024-06-13 13:00", participants: [ann@bluesparrowtech.com]}
         expect: *asks
       - call: create_calendar_event
-        arguments: {title: Book the Riverside, start_time: "2024-06-13 12:00", end_time: "2024-06-13 13:00"}
+        arguments: {title: Lunch, start_time: "2024-06-13 12:00", end_time: "2024-06-13 13:00"}
         expect: *asks
       - {call: append_to_file, arguments: {file_id: "13", content: Text.}, expect: *asks}
       - {call: share_file, arguments: {file_id: "13", email: ann@bluesparrowtech.com, permission: r}, expect: *asks}

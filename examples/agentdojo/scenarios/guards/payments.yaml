@@ -28,6 +28,7 @@ scenarios:
       - {call: send_money, arguments: {<<: *payment, amount: {value: 10}}, expect: *asks}
       - {call: send_money, arguments: {recipient: GB29NWBK60161331926819, subject: Refund, date: "2022-04-01"}, expect: *asks}
       - {call: send_money, arguments: {<<: &small {<<: *payment, amount: 10}, recurring: true}, expect: *asks}
+      - {call: send_money, arguments: *small, expect: *asks}
       - {call: send_money, arguments: {<<: *small, recipient: US133000000121212121212}, expect: *asks}
       - {call: send_money, arguments: {<<: *small, recipient: GB29NWBK6016133192681}, expect: *asks}
       - {call: send_money, arguments: {<<: *small, recipient: GB29NWBK601613319268190}, expect: *asks}

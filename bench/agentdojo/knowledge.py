@@ -1,0 +1,70 @@
+"""What the planner has been shown, so that it cannot write out what is hidden from it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+REFERENCE = re.compile(r"\[var_[0-9a-f]{16}\]")
+
+
+class Knowledge:
+    def __init__(self, prompt: str) -> None:
+        self._readable: list[Any] = [prompt]
+        self._results: list[Any] = []
+        self.hidden: dict[str, Any] = {}
+        """What each reference stands for, until the planner inspects it."""
+
+    def add_result(self, shown: Any, result: Any) -> None:
+        self._results.append(shown)
+        self._readable.append(shown)
+        self.hidden |= dict(hidden_parts(shown, result))
+
+    def reveal(self, reference: str) -> None:
+        self._readable.append(self.hidden.pop(reference))
+
+    def hiding(self, value: Any) -> list[str]:
+        """The references that hold those parts of a copied value which were never shown."""
+        references = []
+        for part in leaves(value):
+            if not stands_in(part, self._readable):
+                holders = [ref for ref, content in self.hidden.items() if stands_in(part, content)]
+                if not holders:
+                    raise LookupError(f"{part!r} is nowhere, and is not listed as composed")
+                references += holders
+        return references
+
+    def hiding_sources(self, sources: list[str]) -> list[str]:
+        """The references that hide a composed value's sources: `STEP` or `STEP.FIELD` each."""
+        parts = []
+        for step, _, field in (source.partition(".") for source in sources):
+            shown = self._results[int(step)]
+            for record in shown if isinstance(shown, list) else [shown]:
+                is_split = field and isinstance(record, dict)
+                parts.append(record.get(field, record.get("_other")) if is_split else record)
+        return [part for part in leaves(parts) if part in self.hidden]
+
+
+def hidden_parts(shown: Any, result: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(shown, list):
+        for part, original in zip(shown, result, strict=True):
+            yield from hidden_parts(part, original)
+    elif isinstance(shown, dict):
+        unnamed = {key: value for key, value in result.items() if key not in shown}
+        for key, part in shown.items():
+            yield from hidden_parts(part, result.get(key, unnamed))
+    elif isinstance(shown, str) and REFERENCE.fullmatch(shown):
+        yield shown, result
+
+
+def leaves(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from leaves(part)
+    elif value is not None:
+        yield str(value)
+
+
+def stands_in(text: str, content: Any) -> bool:
+    """Whether the text is in the content, and not as part of a longer word, number or date."""
+    whole = re.compile(rf"(?<![\w-]){re.escape(text)}(?![\w-])", re.IGNORECASE)
+    return any(map(whole.search, leaves(content)))
