@@ -17,6 +17,7 @@ use super::signals::Signals;
 use crate::secrets::{self, DataDir, Secret};
 
 const QUARANTINE_API_KEY: &str = "SLUICEGATE_QUARANTINE_API_KEY";
+const SQLITE_FILE: &str = "sluicegate.db";
 const WEBHOOK_SECRET: &str = "SLUICEGATE_WEBHOOK_SECRET";
 
 #[derive(clap::Args)]
@@ -55,14 +56,15 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let settings = args.settings()?;
+    let key = args.key()?;
+    let settings = args.settings(&key)?;
     let model = args.model()?;
     let listener =
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
     let address = listener.local_addr()?;
     let settings = settings.announcing_to(args.webhook(address)?);
-    let key = args.key()?.parse().map_err(|cause| anyhow!("{}: {cause}", Secret::KEY.variable))?;
-    let store = Store::open(args.location()?, key).await.context("cannot open the store")?;
+    let master_key = key.parse().map_err(|cause| anyhow!("{}: {cause}", Secret::KEY.variable))?;
+    let store = Store::open(args.location()?, master_key).await.context("cannot open the store")?;
     let service = Service::start(store, settings, model).await?;
     args.retention.start(Arc::clone(&service));
     let mut signals = Signals::new()?;
@@ -75,7 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     );
     let until_stopped = async {
         while signals.next_is_reload().await {
-            match reload(&args, address, &service).await {
+            match reload(&args, &key, address, &service).await {
                 Ok(()) => tracing::info!(policy = %service.settings().policy.digest, "reloaded"),
                 Err(error) => tracing::error!("the reload failed, and the old policy stays in force: {error:#}"),
             }
@@ -85,8 +87,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn reload(args: &Args, address: SocketAddr, service: &Service) -> anyhow::Result<()> {
-    let read = || anyhow::Ok(args.settings()?.announcing_to(args.webhook(address)?));
+/// The key is not read again, since the store stays open under the one that it started with.
+async fn reload(args: &Args, key: &str, address: SocketAddr, service: &Service) -> anyhow::Result<()> {
+    let read = || anyhow::Ok(args.settings(key)?.announcing_to(args.webhook(address)?));
     Ok(service.adopt(tokio::task::block_in_place(read)?).await?)
 }
 
@@ -110,30 +113,44 @@ impl Args {
                 let directory = self.data_dir.path()?;
                 secrets::create_private_directory(&directory)
                     .with_context(|| format!("cannot create {}", directory.display()))?;
-                Ok(Location::Sqlite(directory.join("sluicegate.db")))
+                Ok(Location::Sqlite(directory.join(SQLITE_FILE)))
             }
         }
     }
 
-    /// Replicas must agree on their secrets, so none is generated beside Postgres.
-    fn secret(&self, secret: Secret) -> anyhow::Result<Option<String>> {
+    /// Replicas must agree on their tokens, so none is generated beside Postgres.
+    fn token(&self, secret: Secret) -> anyhow::Result<Option<String>> {
         match self.postgres_url() {
             Some(_) => secrets::given(secret.variable),
             None => secret.find_or_generate(&self.data_dir).map(Some),
         }
     }
 
+    /// The master key. One is generated only for a new store, since no other key opens an existing one.
     fn key(&self) -> anyhow::Result<String> {
-        self.secret(Secret::KEY)?
-            .with_context(|| format!("with Postgres, set {} to 64 hex digits", Secret::KEY.variable))
+        let variable = Secret::KEY.variable;
+        if let Some(key) = secrets::given(variable)? {
+            return Ok(key);
+        }
+        if self.postgres_url().is_some() {
+            bail!("with Postgres, set {variable} to 64 hex digits");
+        }
+        let (store, file) = (self.data_dir.path()?.join(SQLITE_FILE), Secret::KEY.path(&self.data_dir)?);
+        if store.exists() && !file.exists() {
+            let (store, file) = (store.display(), file.display());
+            bail!(
+                "{store} needs its secret key: restore {file} or set {variable}, or move the store away to start afresh"
+            );
+        }
+        Secret::KEY.find_or_generate(&self.data_dir)
     }
 
-    fn settings(&self) -> anyhow::Result<Settings> {
+    fn settings(&self, key: &str) -> anyhow::Result<Settings> {
         let (text, origin) = read(&self.policy)?;
         let policy = Policy::parse(&text, &origin)?;
         let mut credentials = Credentials::default();
         for (secret, role) in [(Secret::AGENT_TOKEN, Role::Agent), (Secret::APPROVER_TOKEN, Role::Approver)] {
-            match self.secret(secret)? {
+            match self.token(secret)? {
                 Some(token) => credentials.add(Credential::of_role(role, token)).context(secret.variable)?,
                 None if self.credentials.is_some() => {}
                 None => bail!("with Postgres, set {} or give --credentials", secret.variable),
@@ -143,7 +160,7 @@ impl Args {
             let (text, origin) = read(path)?;
             credentials.add_file(&text, &origin)?;
         }
-        let mut keys = vec![self.key()?];
+        let mut keys = vec![key.to_owned()];
         // A local endpoint's dummy key, such as `none`, would be erased from every text.
         keys.extend(secrets::given(QUARANTINE_API_KEY)?.filter(|key| key.len() >= 20));
         if self.webhook_url().is_some() {

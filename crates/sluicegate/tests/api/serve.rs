@@ -41,6 +41,27 @@ async fn missing_secrets_are_generated_and_the_printed_command_works() {
 }
 
 #[tokio::test]
+async fn no_key_is_generated_for_a_store_that_exists() {
+    let mut server = server!(POLICY).env("SLUICEGATE_SECRET_KEY", "").start().await;
+    let (session, file) = (Session::new(&server).await, server.data_dir().join("secret.key"));
+    let key = std::fs::read_to_string(&file).unwrap();
+    std::fs::remove_file(&file).unwrap();
+
+    server.reload(POLICY);
+    eventually("the reload", async || server.logs().contains("reloaded").then_some(())).await;
+    let shown = session.post("/label", json!({"channel": "user", "items": [{"content": key.trim()}]})).await;
+    assert_eq!(shown["items"][0]["content"], "[erased]", "the key in use is still kept out of content");
+    server.stop().await;
+    let logs = server.setup().try_start().await.err().unwrap();
+    assert!(logs.contains("needs its secret key: restore"), "{logs}");
+    assert!(!file.exists());
+
+    std::fs::write(&file, key).unwrap();
+    server.restart().await;
+    assert_eq!(session.on(&server).state().await["id"], session.id);
+}
+
+#[tokio::test]
 async fn weak_or_missing_secrets_refuse_to_start() {
     let postgres = Store::Url("postgres://127.0.0.1:1/none".into());
     for (store, name, value, cause) in [
