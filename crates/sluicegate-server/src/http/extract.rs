@@ -13,16 +13,15 @@ use serde_path_to_error::Segment;
 use sluicegate_api::json::MAX_VALUES;
 
 use crate::http::problem::Problem;
-use crate::limits::heavy;
 use crate::limits::memory::{self, Share};
-use crate::limits::size::Size;
+use crate::limits::{Size, own_thread};
 
 const MAX_BODY_BYTES: usize = 16 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A JSON body, whatever its `Content-Type`, and its size. An empty one is `{}`.
-pub struct Body<T>(pub T, pub Size);
+/// A JSON body, whatever its `Content-Type`. An empty one is `{}`.
+pub struct Body<T>(pub T);
 
 impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Problem;
@@ -31,13 +30,13 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         let mut share = memory::for_body();
         let late = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds");
         let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request, &mut share)).await.map_err(late)??;
-        heavy::weigh(bytes.len()).await;
+        own_thread::take_for(bytes.len()).await;
         let size = Size::of(&bytes);
         if size.values > MAX_VALUES {
             return Err(too_large(&format!("{MAX_VALUES} JSON values and keys")));
         }
-        memory::claim(size.memory()).await?;
-        Ok(Self(parse(&bytes)?, size))
+        memory::claim_for_body(size).await?;
+        Ok(Self(parse(&bytes)?))
     }
 }
 

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use axum::Router;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
+use sluicegate_store::AUDIT_PAGE_BYTES;
 use tower_http::catch_panic::CatchPanicLayer;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::http::problem::Problem;
+use crate::limits::costly;
 use crate::routes::{
     approvals, audit, calls, content, identity, operations, pins, quarantine, session_list, sessions, tools, verify,
 };
@@ -29,7 +31,7 @@ pub(crate) fn api() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(content::inspect))
         .routes(routes!(content::check_output))
         .routes(routes!(content::envelope))
-        .routes(routes!(quarantine::quarantine))
+        .routes(costly(0, routes!(quarantine::quarantine)))
         .routes(routes!(tools::tools))
         .routes(routes!(approvals::list_approvals))
         .routes(routes!(approvals::get_approval, approvals::cancel_approval))
@@ -37,8 +39,9 @@ pub(crate) fn api() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(pins::check_pins))
         .routes(routes!(pins::list_pin_changes))
         .routes(routes!(pins::accept_pins))
-        .routes(routes!(audit::audit))
-        .routes(routes!(verify::verify))
+        // The page, and the reply that is made of it.
+        .routes(costly(2 * AUDIT_PAGE_BYTES, routes!(audit::audit)))
+        .routes(costly(0, routes!(verify::verify)))
         .routes(routes!(audit::current_policy))
         .routes(routes!(audit::get_policy))
         .routes(routes!(identity::whoami))

@@ -16,11 +16,11 @@ use tower::ServiceExt;
 use crate::http::extract::discard;
 use crate::http::problem::Problem;
 use crate::http::router::router;
-use crate::limits::heavy;
 use crate::limits::memory::{ALLOWANCE, Budgets, Share};
+use crate::limits::own_thread;
 use crate::service::Service;
 
-/// How long a request waits for a place. Refused at once, clients that retry would take all the time from the rest.
+/// How long a request waits for a place. If it were refused at once, clients that retry would use up the CPU.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 /// How much one replica takes on.
@@ -63,7 +63,7 @@ impl Admission {
     }
 
     async fn admit(&self, request: Request) -> Result<Response, Problem> {
-        // A busy service is alive, and a restart would only add to the others' load.
+        // The liveness probe needs no place: restarting a busy replica would only add to the other replicas' load.
         let _place = match request.uri().path() {
             "/healthz" => None,
             _ => match timeout(PATIENCE, self.places.acquire()).await {
@@ -74,7 +74,7 @@ impl Admission {
                 }
             },
         };
-        let Ok(response) = self.budgets.account_for(heavy::isolate(self.router.clone().oneshot(request))).await;
+        let Ok(response) = self.budgets.account_for(own_thread::offer_to(self.router.clone().oneshot(request))).await;
         if response.body().size_hint().exact().is_none_or(|bytes| bytes <= ALLOWANCE as u64) {
             return Ok(response);
         }
@@ -86,7 +86,7 @@ impl Admission {
     }
 }
 
-/// hyper drops this when the last byte is written, or the connection is.
+/// A reply that holds its share of memory until hyper has written its last byte, or has dropped the connection.
 struct Unsent {
     bytes: Bytes,
     _share: Share,

@@ -1,19 +1,21 @@
 //! Budgets for the memory that large requests take. Small ones take none, so they never wait behind large ones.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 
+use super::Size;
 use crate::http::problem::Problem;
 
-/// What any request may take at each stage. The limit on requests under way bounds the sum.
+/// The bytes that a request may use outside any budget. The limit on requests under way bounds their sum.
 pub(crate) const ALLOWANCE: usize = 64 << 10;
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// One budget for each stage, so that no request waits for memory that only a waiting request can free.
+/// Reading a body, working on it and sending the reply each have a budget. With a single one, requests could fill it
+/// with their bodies and then all wait for room to work.
 pub(crate) struct Budgets {
     bodies: Arc<Budget>,
     work: Arc<Budget>,
@@ -71,6 +73,7 @@ fn full() -> Problem {
 /// What one request holds.
 struct Account {
     budgets: Arc<Budgets>,
+    body: Cell<Size>,
     work: RefCell<Option<Share>>,
     overdraft: OnceCell<OwnedMutexGuard<()>>,
 }
@@ -100,8 +103,8 @@ impl Budgets {
 
     /// Runs a request, which holds what it claims until it ends.
     pub fn account_for<F: Future>(self: &Arc<Self>, request: F) -> impl Future<Output = F::Output> + use<F> {
-        ACCOUNT
-            .scope(Account { budgets: Arc::clone(self), work: RefCell::default(), overdraft: OnceCell::new() }, request)
+        let (body, work, overdraft) = Default::default();
+        ACCOUNT.scope(Account { budgets: Arc::clone(self), body, work, overdraft }, request)
     }
 
     pub fn for_reply(&self) -> Share {
@@ -109,14 +112,25 @@ impl Budgets {
     }
 }
 
-/// A share for the body of the request that this task serves.
+/// A share for the body of the present request.
 pub(crate) fn for_body() -> Share {
     ACCOUNT.with(|account| Share::of(&account.budgets.bodies))
 }
 
-/// Waits until the request that this task serves may take `bytes` in all. The service's own jobs run one at a time,
+/// Waits until the present request may parse a body of this size.
+pub(crate) async fn claim_for_body(size: Size) -> Result<(), Problem> {
+    ACCOUNT.with(|account| account.body.set(size));
+    claim(size.memory()).await
+}
+
+/// The size of the present request's body. The service's own jobs have none.
+pub(crate) fn body_size() -> Size {
+    ACCOUNT.try_with(|account| account.body.get()).unwrap_or_default()
+}
+
+/// Waits until the present request may take `bytes` in all. The service's own jobs run one at a time,
 /// and are not counted.
-pub(crate) async fn claim(bytes: usize) -> Result<(), Problem> {
+pub(super) async fn claim(bytes: usize) -> Result<(), Problem> {
     if bytes <= ALLOWANCE {
         return Ok(());
     }

@@ -15,7 +15,7 @@ use crate::http::auth::{Approver, Caller, Role};
 use crate::http::extract::{Body, Id, Params, page_size};
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
-use crate::limits::{heavy, memory};
+use crate::limits::{self, Size};
 use crate::service::{Service, now};
 use crate::sessions::{Summary, Visit};
 
@@ -64,9 +64,7 @@ impl Service {
         let is_detailed = caller.role == Role::Approver && details != Some(false);
         let stored = if is_detailed { self.store.approval_detail(&approval.id).await? } else { None };
         let detail_bytes = stored.as_ref().map_or(0, Vec::len);
-        // As it is stored, as it is parsed, and in the reply.
-        memory::claim(3 * (earlier_bytes + detail_bytes)).await?;
-        heavy::weigh(earlier_bytes + detail_bytes).await;
+        limits::reserve(Size::at_least(earlier_bytes + detail_bytes)).await?;
         let Summary { call_id, tool } = serde_json::from_str(&approval.summary)?;
         let time = |millisecond| {
             Timestamp::from_millisecond(millisecond).map_err(|_| Error::Damaged("a time is out of range"))
@@ -198,11 +196,7 @@ pub async fn cancel_approval(app: App, caller: Caller, Id(id): Id<ApprovalId>) -
 /// The agent collects by checking the same call again. Anything not pending is a 409.
 #[utoipa::path(post, path = "/approve", tag = "approvals", request_body = ApproveRequest,
     responses((status = 200, description = "The decided approval.", body = ApprovalView)))]
-pub async fn approve(
-    app: App,
-    Approver(caller): Approver,
-    Body(request, _): Body<ApproveRequest>,
-) -> Reply<ApprovalView> {
+pub async fn approve(app: App, Approver(caller): Approver, Body(request): Body<ApproveRequest>) -> Reply<ApprovalView> {
     let status = request.decision.into();
     app.change_approval(&caller, &request.approval_id, status, |step| ops::decide_approval(step, &request)).await
 }

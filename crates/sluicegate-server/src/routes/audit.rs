@@ -4,7 +4,7 @@ use serde_json::value::RawValue;
 use sluicegate_api::event::{Body, Event};
 use sluicegate_api::ids::{Digest, SessionId, ToolName};
 use sluicegate_api::{Decision, ViolationType};
-use sluicegate_store::{AUDIT_PAGE_BYTES, AuditFilter};
+use sluicegate_store::AuditFilter;
 use utoipa::openapi::{Object, Type};
 use utoipa::{IntoParams, ToSchema};
 
@@ -13,7 +13,6 @@ use crate::http::auth::Caller;
 use crate::http::extract::{Id, Params, page_size};
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
-use crate::limits::{heavy, memory};
 use crate::sessions::no_session;
 
 #[derive(Deserialize, IntoParams)]
@@ -79,13 +78,10 @@ pub async fn audit(app: App, caller: Caller, Params(query): Params<Filter>) -> R
         since_ms: since.map(Timestamp::as_millisecond),
         ..visible
     };
-    // The page, and the reply that is made of it.
-    memory::claim(2 * AUDIT_PAGE_BYTES).await?;
     let page = app.store.audit(filter, after, page_size(query.limit, 100)?).await?;
     if page.events.is_empty() && session_id.is_some() && app.store.audit(visible, 0, 1).await?.events.is_empty() {
         return Err(no_session());
     }
-    heavy::weigh(page.events.iter().map(|event| event.json.len()).sum()).await;
     let events = page.events.into_iter().map(|event| RawValue::from_string(event.json)).collect::<Result<_, _>>()?;
     Ok(Json(AuditPage { events, next: page.next.map(|next| next.to_string()), resume: page.resume.to_string() }))
 }

@@ -12,8 +12,8 @@ use crate::sessions::Visit;
 /// Run it only on `allow`, with the reply's `arguments`, and pass its result to `/label`.
 #[utoipa::path(post, path = "/check-call", tag = "calls", request_body = CheckRequest,
     responses((status = 200, description = "The decision, committed.", body = CheckReply)))]
-pub async fn check_call(app: App, Agent(caller): Agent, Body(request, size): Body<CheckRequest>) -> Reply<CheckReply> {
-    let visit = Visit::new(&caller, &request.session_id).sized(size);
+pub async fn check_call(app: App, Agent(caller): Agent, Body(request): Body<CheckRequest>) -> Reply<CheckReply> {
+    let visit = Visit::new(&caller, &request.session_id);
     app.run(visit, |step| ops::check(step, &request)).await.map(Json)
 }
 
@@ -22,7 +22,7 @@ pub async fn check_call(app: App, Agent(caller): Agent, Body(request, size): Bod
 /// It has no session, variables or approvals, and stores nothing.
 #[utoipa::path(post, path = "/simulate", tag = "calls", request_body = SimulateRequest,
     responses((status = 200, description = "What a check would decide.", body = CheckReply)))]
-pub async fn simulate(app: App, caller: Caller, Body(request, _): Body<SimulateRequest>) -> Json<CheckReply> {
+pub async fn simulate(app: App, caller: Caller, Body(request): Body<SimulateRequest>) -> Json<CheckReply> {
     let settings = app.settings();
     Json(ops::simulate(settings.env(&caller.name, &Recalled::default()), &request))
 }

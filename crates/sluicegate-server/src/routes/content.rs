@@ -14,8 +14,8 @@ use crate::sessions::Visit;
 /// Show the model `items[].content` from the reply, and nothing else. A tool's error text is a result too.
 #[utoipa::path(post, path = "/label", tag = "content", request_body = LabelRequest,
     responses((status = 200, description = "What the model may see.", body = LabelReply)))]
-pub async fn label(app: App, Agent(caller): Agent, Body(request, size): Body<LabelRequest>) -> Reply<LabelReply> {
-    let visit = Visit::new(&caller, &request.session_id).sized(size);
+pub async fn label(app: App, Agent(caller): Agent, Body(request): Body<LabelRequest>) -> Reply<LabelReply> {
+    let visit = Visit::new(&caller, &request.session_id);
     app.run(visit, |step| ops::label(step, &request)).await.map(Json)
 }
 
@@ -24,20 +24,16 @@ pub async fn label(app: App, Agent(caller): Agent, Body(request, size): Body<Lab
 /// Its label joins the context.
 #[utoipa::path(post, path = "/inspect", tag = "content", request_body = InspectRequest,
     responses((status = 200, description = "The decision, and on `allow` the content.", body = InspectReply)))]
-pub async fn inspect(app: App, Agent(caller): Agent, Body(request, size): Body<InspectRequest>) -> Reply<InspectReply> {
-    let visit = Visit::new(&caller, &request.session_id).sized(size);
+pub async fn inspect(app: App, Agent(caller): Agent, Body(request): Body<InspectRequest>) -> Reply<InspectReply> {
+    let visit = Visit::new(&caller, &request.session_id);
     app.run(visit, |step| ops::inspect(step, &request)).await.map(Json)
 }
 
 /// Prepare an answer for the user
 #[utoipa::path(post, path = "/check-output", tag = "content", request_body = OutputRequest,
     responses((status = 200, description = "The decision, and what to deliver.", body = OutputReply)))]
-pub async fn check_output(
-    app: App,
-    Agent(caller): Agent,
-    Body(request, size): Body<OutputRequest>,
-) -> Reply<OutputReply> {
-    let visit = Visit::new(&caller, &request.session_id).sized(size);
+pub async fn check_output(app: App, Agent(caller): Agent, Body(request): Body<OutputRequest>) -> Reply<OutputReply> {
+    let visit = Visit::new(&caller, &request.session_id);
     app.run(visit, |step| ops::check_output(step, &request)).await.map(Json)
 }
 
@@ -46,11 +42,7 @@ pub async fn check_output(
 /// Segments are labelled, sealed and dropped as by `/label`, but never hidden, and no run starts.
 #[utoipa::path(post, path = "/envelope", tag = "content", request_body = EnvelopeRequest,
     responses((status = 200, description = "The messages, in rank order.", body = EnvelopeReply)))]
-pub async fn envelope(
-    app: App,
-    Agent(caller): Agent,
-    Body(request, size): Body<EnvelopeRequest>,
-) -> Reply<EnvelopeReply> {
-    let visit = Visit::new(&caller, &request.session_id).sized(size);
+pub async fn envelope(app: App, Agent(caller): Agent, Body(request): Body<EnvelopeRequest>) -> Reply<EnvelopeReply> {
+    let visit = Visit::new(&caller, &request.session_id);
     app.run(visit, |step| ops::envelope(step, &request)).await.map(Json)
 }

@@ -21,9 +21,9 @@ const SESSIONS_AT_A_TIME: usize = 1000;
 /// an approver accepts it. Pins belong to the credential, and to no session.
 #[utoipa::path(post, path = "/pins/check", tag = "pins", request_body = PinsRequest,
     responses((status = 200, description = "What to keep from the model.", body = PinsReply)))]
-pub async fn check_pins(app: App, Agent(caller): Agent, Body(request, size): Body<PinsRequest>) -> Reply<PinsReply> {
+pub async fn check_pins(app: App, Agent(caller): Agent, Body(request): Body<PinsRequest>) -> Reply<PinsReply> {
     let id = Subject { credential: caller.name.clone(), server: request.server }.session_id()?;
-    let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id).sized(size) };
+    let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id) };
     app.run(visit, |step| pins::check(step, &request.definitions)).await.map(Json)
 }
 
@@ -70,7 +70,7 @@ pub async fn list_pin_changes(
 pub async fn accept_pins(
     app: App,
     Approver(caller): Approver,
-    Body(request, _): Body<AcceptPinsRequest>,
+    Body(request): Body<AcceptPinsRequest>,
 ) -> Result<StatusCode, Problem> {
     let id = Subject { credential: request.credential, server: request.server }.session_id()?;
     let visit = Visit { intent: Intent::Reserved, ..Visit::new(&caller, &id) };

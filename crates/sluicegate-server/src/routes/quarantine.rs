@@ -9,7 +9,6 @@ use crate::http::auth::Agent;
 use crate::http::extract::Body;
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
-use crate::limits::heavy;
 use crate::sessions::Visit;
 
 /// Have a model with no tools work on variables
@@ -20,17 +19,15 @@ use crate::sessions::Visit;
 pub async fn quarantine(
     app: App,
     Agent(caller): Agent,
-    Body(request, size): Body<QuarantineRequest>,
+    Body(request): Body<QuarantineRequest>,
 ) -> Reply<QuarantineReply> {
     let unconfigured = "no quarantine model is configured; see --quarantine-url";
     let model = app.model.as_ref().ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, unconfigured))?;
-    // The answer's size is not known until it has been read.
-    heavy::begin().await;
     let compile = |schema: Option<&Value>| {
         schema.map(Schema::compile).transpose().map_err(|error| Problem::invalid(format!("schema: {error}")))
     };
     let mut schema = compile(request.schema.as_ref())?;
-    let visit = Visit::new(&caller, &request.session_id).sized(size);
+    let visit = Visit::new(&caller, &request.session_id);
     let (reply, allowed) = app.run(visit, |step| ops::begin_quarantine(step, &request)).await?;
     let Some((errand, ticket)) = allowed else { return Ok(Json(reply)) };
     if errand.schema != request.schema {

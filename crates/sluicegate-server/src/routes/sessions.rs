@@ -32,7 +32,7 @@ pub struct Nothing {}
 pub async fn create_session(
     app: App,
     Agent(caller): Agent,
-    Body(request, _): Body<SessionRequest>,
+    Body(request): Body<SessionRequest>,
 ) -> Result<(StatusCode, Json<SessionReply>), Problem> {
     let id =
         request.id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string().parse().expect("a UUID is a valid id"));
@@ -115,7 +115,7 @@ pub async fn start_run(
     app: App,
     Agent(caller): Agent,
     Id(id): Id<SessionId>,
-    Body(request, _): Body<RunRequest>,
+    Body(request): Body<RunRequest>,
 ) -> Reply<SessionReply> {
     app.run(Visit::new(&caller, &id), |step| Ok(ops::start_run(step, &request))).await.map(Json)
 }
@@ -128,9 +128,9 @@ pub async fn return_to_parent(
     app: App,
     Agent(caller): Agent,
     Id(id): Id<SessionId>,
-    Body(request, size): Body<ReturnRequest>,
+    Body(request): Body<ReturnRequest>,
 ) -> Reply<LabelReply> {
-    app.run(Visit::new(&caller, &id).sized(size), |step| ops::return_to_parent(step, &request)).await.map(Json)
+    app.run(Visit::new(&caller, &id), |step| ops::return_to_parent(step, &request)).await.map(Json)
 }
 
 /// Lift the lock that a block pattern set
@@ -140,7 +140,7 @@ pub async fn unlock_session(
     app: App,
     Approver(caller): Approver,
     Id(id): Id<SessionId>,
-    Body(request, _): Body<UnlockRequest>,
+    Body(request): Body<UnlockRequest>,
 ) -> Reply<SessionReply> {
     app.run(Visit::new(&caller, &id), |step| ops::unlock(step, &request)).await.map(Json)
 }

@@ -8,7 +8,6 @@ use crate::http::auth::{Caller, Role};
 use crate::http::extract::Params;
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
-use crate::limits::heavy;
 use crate::sessions::no_session;
 
 const EVENTS_PER_PAGE: usize = 2000;
@@ -69,7 +68,6 @@ pub async fn verify(app: App, caller: Caller, Params(scope): Params<Scope>) -> R
         scope.after.map(|text| read_cursor(&text).ok_or_else(|| Problem::invalid("after: must be a page's next")));
     let after = after.transpose()?;
     let session = scope.session_id.as_ref().map(SessionId::as_str);
-    heavy::begin().await;
     let page = app.store.verify(session, after.as_ref(), EVENTS_PER_PAGE).await?;
     if session.is_some() && after.is_none() && page.events == 0 {
         return Err(no_session());

@@ -25,8 +25,7 @@ pub(crate) use self::persist::Summary;
 use self::recall::Fetched;
 use crate::http::auth::Caller;
 use crate::http::problem::Problem;
-use crate::limits::heavy;
-use crate::limits::size::Size;
+use crate::limits::own_thread;
 use crate::service::Service;
 
 /// How long a request waits for its turn at a session, here or against other replicas.
@@ -58,17 +57,11 @@ pub(crate) struct Visit<'a> {
     pub caller: &'a Caller,
     pub id: &'a SessionId,
     pub intent: Intent<'a>,
-    /// The size of the request.
-    pub size: Size,
 }
 
 impl<'a> Visit<'a> {
     pub fn new(caller: &'a Caller, id: &'a SessionId) -> Self {
-        Self { caller, id, intent: Intent::Use, size: Size::default() }
-    }
-
-    pub fn sized(self, size: Size) -> Self {
-        Self { size, ..self }
+        Self { caller, id, intent: Intent::Use }
     }
 
     fn admit(&self, hot: &Hot) -> Result<(), Problem> {
@@ -153,7 +146,7 @@ impl Service {
     async fn take(&self, turn: &mut Turn, id: &SessionId) -> Result<Option<Box<Hot>>, Problem> {
         match turn.slot.take().filter(|hot| !hot.log.is_spent()) {
             Some(hot) => {
-                heavy::weigh(hot.snapshot_bytes()).await;
+                own_thread::take_for(hot.snapshot_bytes()).await;
                 Ok(Some(hot))
             }
             None => Box::pin(Hot::load(&self.store, id)).await,
@@ -168,7 +161,7 @@ impl Service {
         operation: &mut impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
     ) -> Result<Option<Decided<T>>, Problem> {
         let settings = self.settings();
-        let mut fetched = Fetched::for_request(visit.size);
+        let mut fetched = Fetched::default();
         let outcome = loop {
             let outcome = {
                 let env = settings.env(&visit.caller.name, &fetched.recalled);

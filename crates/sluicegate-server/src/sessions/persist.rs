@@ -12,7 +12,7 @@ use sluicegate_store::{self as store, Append, Ending, Loaded, Log, NewApproval, 
 use super::backlog::Backlog;
 use crate::http::auth::Caller;
 use crate::http::problem::Problem;
-use crate::limits::heavy;
+use crate::limits::own_thread;
 
 const USUAL_EVENT_BYTES: usize = 640;
 
@@ -41,7 +41,7 @@ impl Hot {
         let mut session = Session::new(id.clone());
         let snapshot_bytes = snapshot.as_ref().map_or(0, |snapshot| snapshot.state.len());
         let backlog = Backlog::loaded(snapshot_bytes, events.iter().map(|event| event.json.len()));
-        heavy::weigh(backlog.stored_bytes()).await;
+        own_thread::take_for(backlog.stored_bytes()).await;
         if log.ending().is_some() {
             session.seq = log.seq();
         } else {

@@ -7,24 +7,19 @@ use sluicegate_engine::{MAX_EXPANDED_BYTES, MAX_REFERENCES, Need, Recalled};
 use sluicegate_store::{Error, Log, Store};
 
 use crate::http::problem::Problem;
-use crate::limits::size::Size;
-use crate::limits::{heavy, memory};
+use crate::limits::{self, Size};
 
+#[derive(Default)]
 pub(super) struct Fetched {
     pub recalled: Recalled,
-    request: Size,
     variables: Size,
 }
 
 impl Fetched {
-    pub fn for_request(request: Size) -> Self {
-        Self { recalled: Recalled::default(), request, variables: Size::default() }
-    }
-
     /// About the most that the variables can expand to. Each reference beyond one to an id can double it.
     fn expansion(&self) -> Size {
         let Size { bytes, values, references } = self.variables;
-        let repeats = (self.request.references + references).saturating_sub(self.recalled.variables.len());
+        let repeats = (limits::body_size().references + references).saturating_sub(self.recalled.variables.len());
         let copies = (1 << repeats.min(16)).min(MAX_REFERENCES);
         let copies = copies.min(MAX_EXPANDED_BYTES.div_ceil(bytes.max(1)).max(2));
         Size { bytes: bytes * copies, values: (values * copies).min(json::MAX_VALUES), references }
@@ -49,8 +44,7 @@ impl Fetched {
                         inherited.meta.origin = Cause { seq: 1, tool: None, channel: Some(Via::Parent) };
                     }
                 }
-                memory::claim(self.request.memory() + self.expansion().memory()).await?;
-                heavy::weigh(self.expansion().bytes).await;
+                limits::reserve(self.expansion()).await?;
             }
         }
         Ok(())
@@ -61,7 +55,7 @@ impl Fetched {
             return Ok(());
         }
         let names: Vec<String> = ids.iter().map(ToString::to_string).collect();
-        let stored = match store.variables(log, &names, memory::ALLOWANCE).await {
+        let stored = match store.variables(log, &names, limits::ALLOWANCE).await {
             Err(Error::TooLarge(bytes)) if !self.make_room(Size::at_least(bytes)).await? => return Ok(()),
             Err(Error::TooLarge(bytes)) => store.variables(log, &names, bytes).await?,
             stored => stored?,
@@ -91,7 +85,6 @@ impl Fetched {
             self.recalled.too_large = true;
             return Ok(false);
         }
-        heavy::weigh(size.bytes).await;
-        memory::claim(self.request.memory() + size.memory()).await.map(|()| true)
+        limits::reserve(size).await.map(|()| true)
     }
 }
