@@ -228,6 +228,7 @@ paths:
       tags:
       - sessions
       summary: Lift the lock that a block pattern set
+      description: If the session is not locked, nothing is recorded.
       operationId: unlock_session
       parameters:
       - name: id
@@ -1332,6 +1333,11 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Via"
           - type: "null"
+        origin:
+          oneOf:
+          - $ref: "#/components/schemas/EventRef"
+            description: "In a child session, for what came from its parent: the parent's event that brought it in."
+          - type: "null"
     Channel:
       type: string
       description: In rank order.
@@ -1554,6 +1560,10 @@ components:
           - type: "null"
         context:
           $ref: "#/components/schemas/Label"
+        inherited:
+          type: array
+          items:
+            $ref: "#/components/schemas/Inherited"
     Decision:
       type: string
       enum:
@@ -1743,6 +1753,16 @@ components:
         required:
         - type
         properties:
+          patterns:
+            type: array
+            items:
+              type: string
+            description: The names of the block patterns that matched what the model wrote.
+          matched_in:
+            oneOf:
+            - $ref: "#/components/schemas/EventRef"
+              description: The check or answer that held the match, which may be a child's.
+            - type: "null"
           type:
             type: string
             enum:
@@ -1855,6 +1875,27 @@ components:
             type: string
             enum:
             - session_pruned
+    EventRef:
+      type: object
+      description: An event of any session.
+      required:
+      - session_id
+      - seq
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        seq:
+          type: integer
+          format: int64
+          minimum: 0
+        tool:
+          oneOf:
+          - $ref: "#/components/schemas/ToolName"
+          - type: "null"
+        channel:
+          oneOf:
+          - $ref: "#/components/schemas/Via"
+          - type: "null"
     Fate:
       type: string
       enum:
@@ -1912,6 +1953,22 @@ components:
       examples:
       - name: agent
         role: agent
+    Inherited:
+      type: object
+      description: >-
+        Levels that a child's context took from its parent, and the parent's event that
+        had brought them in.
+      required:
+      - origin
+      - integrity
+      - confidentiality
+      properties:
+        origin:
+          $ref: "#/components/schemas/EventRef"
+        integrity:
+          $ref: "#/components/schemas/Integrity"
+        confidentiality:
+          $ref: "#/components/schemas/Confidentiality"
     InspectReply:
       allOf:
       - $ref: "#/components/schemas/Outcome"
@@ -2094,6 +2151,15 @@ components:
         joined:
           $ref: "#/components/schemas/Label"
           description: What joined the context.
+        inherited:
+          type: array
+          items:
+            $ref: "#/components/schemas/Inherited"
+        child:
+          oneOf:
+          - $ref: "#/components/schemas/SessionId"
+            description: The child session that returned the content.
+          - type: "null"
         releases:
           oneOf:
           - $ref: "#/components/schemas/Label"
@@ -2800,6 +2866,15 @@ components:
     UnlockRequest:
       type: object
       properties:
+        lock:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: |-
+            The `seq` of the `locked` event that the person looked at. If that lock has been lifted, the reply is a 409 and
+            any newer lock stays.
+          minimum: 0
         reason:
           type:
           - string

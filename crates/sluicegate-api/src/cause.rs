@@ -1,10 +1,11 @@
 //! What raised a label.
 
 use serde::{Deserialize, Serialize};
+use sluicegate_labels::{Confidentiality, Integrity};
 use utoipa::ToSchema;
 
 use crate::Channel;
-use crate::ids::ToolName;
+use crate::ids::{SessionId, ToolName};
 
 /// Where content that is no tool's result came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -28,20 +29,52 @@ pub struct Cause {
     pub tool: Option<ToolName>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub channel: Option<Via>,
+    /// In a child session, for what came from its parent: the parent's event that brought it in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<EventRef>>,
 }
 
 impl Cause {
+    /// With neither a tool nor a channel, it is a call that declared a label in its own arguments.
+    pub fn at(seq: u64) -> Self {
+        Self { seq, tool: None, channel: None, origin: None }
+    }
+
     pub fn tool(seq: u64, tool: &ToolName) -> Self {
-        Self { seq, tool: Some(tool.clone()), channel: None }
+        Self { tool: Some(tool.clone()), ..Self::at(seq) }
     }
 
     pub fn inspection(seq: u64, tool: Option<&ToolName>) -> Self {
-        Self { seq, tool: tool.cloned(), channel: Some(Via::Inspect) }
+        Self { tool: tool.cloned(), ..Self::via(seq, Via::Inspect) }
     }
 
     pub fn via(seq: u64, via: Via) -> Self {
-        Self { seq, tool: None, channel: Some(via) }
+        Self { channel: Some(via), ..Self::at(seq) }
     }
+
+    /// This event of that session, as another session refers to it.
+    pub fn in_session(&self, session_id: &SessionId) -> EventRef {
+        EventRef { session_id: session_id.clone(), seq: self.seq, tool: self.tool.clone(), channel: self.channel }
+    }
+}
+
+/// An event of any session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct EventRef {
+    pub session_id: SessionId,
+    pub seq: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<ToolName>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub channel: Option<Via>,
+}
+
+/// Levels that a child's context took from its parent, and the parent's event that had brought them in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Inherited {
+    pub origin: EventRef,
+    pub integrity: Integrity,
+    pub confidentiality: Confidentiality,
 }
 
 impl From<Channel> for Via {

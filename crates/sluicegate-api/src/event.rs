@@ -11,7 +11,7 @@ use sluicegate_labels::{Label, Principals};
 use utoipa::ToSchema;
 
 use crate::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
-use crate::{ApprovalStatus, Decision, Finding, Via, ViolationType, is_default};
+use crate::{ApprovalStatus, Decision, EventRef, Finding, Inherited, Via, ViolationType, is_default};
 
 /// The keys, at any depth, that name or quote people. Erasure makes them unreadable.
 const PERSONAL_KEYS: [&str; 4] = ["principals", "readers", "reason", "on_behalf_of"];
@@ -48,7 +48,14 @@ pub enum Body {
     Quarantine(Access),
     Output(Output),
     Approval(ApprovalChange),
-    Locked,
+    Locked {
+        /// The names of the block patterns that matched what the model wrote.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        patterns: Vec<String>,
+        /// The check or answer that held the match, which may be a child's.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        matched_in: Option<EventRef>,
+    },
     Unlocked {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
@@ -89,6 +96,8 @@ pub struct Created {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub parent: Option<SessionId>,
     pub context: Label,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<Inherited>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -134,6 +143,11 @@ pub struct Labelled {
     pub items: Vec<LabelledItem>,
     /// What joined the context.
     pub joined: Label,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inherited: Vec<Inherited>,
+    /// The child session that returned the content.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub child: Option<SessionId>,
     /// The result label that stops counting, for a call so old that state holds only a tally of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub releases: Option<Label>,

@@ -185,12 +185,23 @@ pub fn rewrite_texts(value: &mut Value, rewrite: &mut impl FnMut(&str) -> Option
             entries.values_mut().for_each(|value| rewrite_texts(value, rewrite));
             let keys: Vec<Option<String>> = entries.keys().map(|key| rewrite(key)).collect();
             if keys.iter().any(Option::is_some) {
-                let renamed = std::mem::take(entries).into_iter().zip(keys);
-                *entries = renamed.map(|((key, value), new_key)| (new_key.unwrap_or(key), value)).collect();
+                for ((key, value), new_key) in std::mem::take(entries).into_iter().zip(keys) {
+                    let key = unused_key(entries, new_key.unwrap_or(key));
+                    entries.insert(key, value);
+                }
             }
         }
         Value::Null | Value::Bool(_) => {}
     }
+}
+
+/// The key, with its entry's place added if the object already has it, as in `[masked] (2)`. Otherwise one of two keys
+/// that are rewritten alike would replace the other's entry.
+pub fn unused_key(entries: &Map<String, Value>, mut key: String) -> String {
+    while entries.contains_key(&key) {
+        key = format!("{key} ({})", entries.len() + 1);
+    }
+    key
 }
 
 /// Feeds a value to a hash so that two values agree only if they are equal, whatever their key order.

@@ -65,6 +65,9 @@ pub struct OpenCall {
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"reason": "The account number was the user's own."})))]
 pub struct UnlockRequest {
+    /// The `seq` of the `locked` event that the person looked at. If that lock has been lifted, the reply is a 409 and
+    /// any newer lock stays.
+    pub lock: Option<u64>,
     #[schema(max_length = 4096)]
     pub reason: Option<String>,
 }

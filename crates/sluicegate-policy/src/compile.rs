@@ -76,7 +76,9 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         check_readers: file.check_readers.unwrap_or_default(),
         tools: IndexMap::new(),
         globs: Vec::new(),
-        block_patterns: regexes("block_patterns", &file.block_patterns)?,
+        block_patterns: (file.block_patterns.keys().cloned())
+            .zip(regexes("block_patterns", &file.block_patterns)?)
+            .collect(),
         scanner: SecretScanner::new(secret_patterns),
         allowed_link_hosts: link_hosts(&file.allowed_link_hosts)?,
         trusted_servers: (file.mcp_servers.iter())

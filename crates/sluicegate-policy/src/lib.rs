@@ -47,7 +47,8 @@ pub struct Policy {
     /// Entries by name or glob, in the file's order.
     pub tools: IndexMap<String, Tool>,
     globs: Vec<Glob>,
-    pub block_patterns: Vec<Regex>,
+    /// Each with its name.
+    pub block_patterns: Vec<(String, Regex)>,
     pub scanner: SecretScanner,
     pub allowed_link_hosts: Vec<HostPattern>,
     pub trusted_servers: BTreeSet<String>,

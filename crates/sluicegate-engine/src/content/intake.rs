@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use sluicegate_api::event::{Body, Charge, Fate, Labelled, LabelledItem};
+use sluicegate_api::ids::SessionId;
 use sluicegate_api::{Admitted, Cause, Via, json};
 use sluicegate_labels::Label;
 
@@ -25,6 +26,8 @@ pub(crate) struct Delivery<'a> {
     /// Whether the sender had a way to say that the tool failed. If not, a result shows no success.
     pub(crate) reports_errors: bool,
     pub(crate) charge: Charge,
+    /// The child session that returned the items.
+    pub(crate) child: Option<SessionId>,
     references_left: usize,
 }
 
@@ -51,6 +54,7 @@ impl<'a> Delivery<'a> {
             is_inert: false,
             reports_errors: false,
             charge: Charge::default(),
+            child: None,
             references_left: fields::MAX_REFERENCES,
         }
     }
@@ -146,10 +150,12 @@ fn admit_delivery(
     }
     match delivery.source.origin {
         Origin::Via(via) => {
-            event.channel = Some(via);
+            (event.channel, event.child) = (Some(via), delivery.child);
             // A child's prompts are written by its parent's model, which may have read more since the child began.
             if let (Some(parent), Via::System | Via::Developer | Via::User) = (&step.parent, via) {
-                event.joined = event.joined.join(&parent.session.context());
+                let context = parent.session.context_for(None);
+                event.joined = event.joined.join(&context.label);
+                event.inherited = context.passed_to(&step.session().read.label, &parent.session.id);
             }
         }
         Origin::Call { call, releases, .. } => {

@@ -21,8 +21,8 @@ pub(crate) struct Answer<'v> {
     pub(crate) violations: Vec<Violation>,
     /// What the audit keeps of it.
     pub(crate) event: Output,
-    /// Whether the model itself wrote something that is blocked.
-    pub(crate) locks: bool,
+    /// The block patterns that the model itself wrote a match for. Any of them locks the session.
+    pub(crate) locks: Vec<String>,
     expanded: Cow<'v, Value>,
     blocked: Vec<Range<usize>>,
 }
@@ -52,7 +52,7 @@ pub(crate) fn assess<'v>(step: &Step<'_>, written: &'v Value) -> Result<Answer<'
     let violations = explainer.violations(&kinds);
     let (decision, digest) = (Decision::of(kinds.is_empty()), step.own.digest(&expanded));
     let event = Output { decision, violations: Violation::findings(&violations), label, digest };
-    let locks = !blocked.is_empty() && blocked::was_written_by_model(step, written);
+    let locks = if blocked.is_empty() { Vec::new() } else { blocked::written_by_model(step, written) };
     Ok(Answer { permit, violations, event, locks, expanded, blocked })
 }
 

@@ -11,16 +11,19 @@ use crate::session::Step;
 
 pub(super) fn is_in(step: &Step<'_>, value: &Value) -> bool {
     let patterns = &step.env.policy.block_patterns;
-    !patterns.is_empty() && json::any_text(value, &mut |text| patterns.iter().any(|regex| regex.is_match(text)))
+    !patterns.is_empty() && json::any_text(value, &mut |text| patterns.iter().any(|(_, regex)| regex.is_match(text)))
 }
 
-/// A match that a variable holds does not count, or a stranger could lock any session.
-pub(super) fn was_written_by_model(step: &Step<'_>, written: &Value) -> bool {
-    is_in(step, &without_references(step.env.recalled, written))
+/// The names of the patterns that match. A match that a variable holds does not count, or a stranger could lock any session.
+pub(super) fn written_by_model(step: &Step<'_>, written: &Value) -> Vec<String> {
+    let written = without_references(step.env.recalled, written);
+    let patterns = step.env.policy.block_patterns.iter();
+    let matching = patterns.filter(|(_, regex)| json::any_text(&written, &mut |text| regex.is_match(text)));
+    matching.map(|(name, _)| name.clone()).collect()
 }
 
 /// Sorted, with overlapping matches made one.
 pub(super) fn ranges(step: &Step<'_>, text: &str) -> Vec<Range<usize>> {
     let patterns = step.env.policy.block_patterns.iter();
-    merge_ranges(patterns.flat_map(|regex| regex.find_iter(text)).map(|found| found.range()).collect())
+    merge_ranges(patterns.flat_map(|(_, regex)| regex.find_iter(text)).map(|found| found.range()).collect())
 }

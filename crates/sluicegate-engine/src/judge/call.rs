@@ -32,8 +32,8 @@ pub(crate) struct Assessment<'a, 'v> {
     pub(crate) has_secret_name: bool,
     /// In their usual order.
     pub(super) violations: Vec<ViolationType>,
-    /// Whether the model itself wrote something that is blocked.
-    pub(crate) locks: bool,
+    /// The block patterns that the model itself wrote a match for. Any of them locks the session.
+    pub(crate) locks: Vec<String>,
     pub(crate) spending: Spending,
 }
 
@@ -103,7 +103,7 @@ pub(crate) fn assess<'a, 'v>(
         context,
         has_secret_name,
         violations,
-        locks: is_blocked && blocked::was_written_by_model(step, sent),
+        locks: if is_blocked { blocked::written_by_model(step, sent) } else { Vec::new() },
         spending: spending.unwrap_or_default(),
     })
 }

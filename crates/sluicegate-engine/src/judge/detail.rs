@@ -6,22 +6,31 @@ use super::call::Assessment;
 use super::expand::{Secrets, expand};
 use super::{Permit, to};
 use crate::content::seal;
-use crate::session::{Halt, Step};
+use crate::session::{Halt, Step, StoredDetail};
 
-pub(crate) fn release(
-    step: &Step<'_>,
-    call: &Assessment<'_, '_>,
-    _: &Permit<to::Approver>,
-) -> Result<ApprovalDetail, Halt> {
+/// What to store with a new approval. It stands in for the permit when an approver later reads it.
+pub(crate) fn keep(step: &Step<'_>, call: &Assessment<'_, '_>, _: &Permit<to::Approver>) -> Result<StoredDetail, Halt> {
     // Masked before the expansion, so that the offsets of its untrusted parts hold.
     let mut written = call.sent.clone();
     seal::mask(step, &mut written);
-    let expansion = expand(step, &written, Secrets::Mask)?;
-    let too_large = || Halt::invalid("arguments: too large to show to an approver");
+    expand(step, &written, Secrets::Mask)?.value.ok_or_else(too_large)?;
+    Ok(StoredDetail { written, untrusted_parts: None, violations: call.explain(), context: call.context.label.clone() })
+}
+
+pub(crate) fn release(step: &Step<'_>, stored: &StoredDetail) -> Result<ApprovalDetail, Halt> {
+    let (violations, context) = (stored.violations.clone(), stored.context.clone());
+    if let Some(untrusted_parts) = stored.untrusted_parts.clone() {
+        return Ok(ApprovalDetail { arguments: stored.written.clone(), untrusted_parts, violations, context });
+    }
+    let expansion = expand(step, &stored.written, Secrets::Mask)?;
     let mut arguments = expansion.value.ok_or_else(too_large)?.into_owned();
     let mut untrusted_parts = expansion.untrusted_parts;
     if seal::mask(step, &mut arguments) {
         untrusted_parts.iter_mut().for_each(|part| (part.start, part.end) = (None, None));
     }
-    Ok(ApprovalDetail { arguments, untrusted_parts, violations: call.explain(), context: call.context.label.clone() })
+    Ok(ApprovalDetail { arguments, untrusted_parts, violations, context })
+}
+
+fn too_large() -> Halt {
+    Halt::invalid("arguments: too large to show to an approver")
 }

@@ -128,7 +128,7 @@ fn absorb_security_labels(step: &Step<'_>, value: &Value, rules: Rules<'_>, expa
             for declared in ["security_label", "label"].into_iter().filter_map(|key| entries.get(key)) {
                 let (Some(integrity), Some(level)) = valid_axes(declared) else { continue };
                 let label = Label::new(integrity, level);
-                expansion.absorb(&label, rules, || Cause { seq: step.own.next_seq(), tool: None, channel: None });
+                expansion.absorb(&label, rules, || Cause::at(step.own.next_seq()));
             }
             for (key, inner) in entries {
                 absorb_security_labels(step, inner, rules.and_then(|rules| rules.under_key(key)), expansion);
@@ -189,6 +189,7 @@ impl<'a> Expander<'a, '_> {
                     let rules = rules.and_then(|rules| rules.under_key(key));
                     // Sealing reaches into keys, so its references must come back out of them. No others do.
                     let key = self.text(key, Kind::is_secret, rules, nesting)?;
+                    let key = if self.secrets == Secrets::Mask { json::unused_key(&expanded, key) } else { key };
                     let inner = self.member(&key, inner, rules, nesting)?;
                     expanded.insert(key, inner);
                 }

@@ -5,7 +5,8 @@ use sluicegate_api::ids::{ApprovalId, CallId, ToolName};
 use sluicegate_api::{ApprovalDetail, ApprovalState, ApprovalStatus, ApproveRequest};
 
 use crate::content::seal;
-use crate::session::{Approval, Halt, Step};
+use crate::judge::detail;
+use crate::session::{Approval, Halt, Step, StoredDetail};
 
 const MAX_NOTE_BYTES: usize = 4096;
 
@@ -15,6 +16,12 @@ pub(super) fn note(step: &Step<'_>, field: &str, note: Option<&str>) -> Result<O
         return Err(Halt::invalid(format!("{field}: must be at most {MAX_NOTE_BYTES} bytes")));
     }
     Ok(seal::masked_note(step, note))
+}
+
+/// The call as an approver sees it, with its references expanded.
+pub fn show_approval(step: &mut Step<'_>, stored: &StoredDetail) -> Result<ApprovalDetail, Halt> {
+    step.open_vault()?;
+    detail::release(step, stored)
 }
 
 pub fn decide_approval(step: &mut Step<'_>, request: &ApproveRequest) -> Result<(), Halt> {
@@ -64,7 +71,7 @@ pub(super) fn ask(
     call_id: CallId,
     tool: ToolName,
     binding: Binding,
-    detail: ApprovalDetail,
+    detail: StoredDetail,
 ) -> ApprovalState {
     replace(step, &call_id);
     let pending = step.session().approvals.iter().filter(|approval| approval.status == ApprovalStatus::Pending);

@@ -3,9 +3,7 @@
 use serde_json::Value;
 use sluicegate_api::event::{Body, Charge, Check};
 use sluicegate_api::ids::{CallId, Digest, Name};
-use sluicegate_api::{
-    ApprovalDetail, ApprovalState, ApprovalStatus, CheckReply, CheckRequest, Decision, SimulateRequest, Violation,
-};
+use sluicegate_api::{ApprovalState, ApprovalStatus, CheckReply, CheckRequest, Decision, SimulateRequest, Violation};
 
 use super::approvals;
 use crate::content::own_label;
@@ -75,8 +73,8 @@ fn record(
     Settlement { verdict, digest, collects }: Settlement,
 ) -> Result<Recorded, Halt> {
     // This alone can halt, so it comes before any change.
-    let detail: Option<ApprovalDetail> = match &verdict {
-        Verdict::Ask(permit, _) => Some(detail::release(step, call, permit)?),
+    let detail = match &verdict {
+        Verdict::Ask(permit, _) => Some(detail::keep(step, call, permit)?),
         _ => None,
     };
     let (is_allowed, violations) = (matches!(verdict, Verdict::Allow(..)), call.explain());
@@ -101,9 +99,7 @@ fn record(
         collects,
         charge,
     }));
-    if call.locks {
-        step.lock();
-    }
+    step.lock(call.locks.clone());
     approvals::expire(step);
 
     let (permit, approval) = match verdict {

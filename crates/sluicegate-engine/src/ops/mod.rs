@@ -13,7 +13,7 @@ pub mod pins;
 mod quarantine;
 mod sessions;
 
-pub use approvals::{cancel_approval, decide_approval};
+pub use approvals::{cancel_approval, decide_approval, show_approval};
 pub use check::{check, simulate};
 pub use envelope::envelope;
 pub use inspect::inspect;

@@ -14,8 +14,6 @@ pub fn check_output(step: &mut Step<'_>, request: &OutputRequest) -> Result<Outp
     let display = answer.permit.as_ref().map_or_else(ToString::to_string, |permit| answer.release(step, permit));
     let reply = OutputReply { decision: answer.event.decision, display, violations: answer.violations };
     step.emit(Body::Output(answer.event));
-    if answer.locks {
-        step.lock();
-    }
+    step.lock(answer.locks);
     Ok(reply)
 }

@@ -5,6 +5,7 @@ use sluicegate_api::{
     ApprovalStatus, LabelReply, OpenCall, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest,
     UnlockRequest, Via,
 };
+use sluicegate_labels::Label;
 
 use super::approvals;
 use crate::content::{Delivery, admit, seal};
@@ -38,8 +39,10 @@ pub fn create(step: &mut Step<'_>, request: &SessionRequest) -> Result<bool, Hal
     {
         return Err(Halt::invalid("capabilities, principals: a child can have only what its parent has"));
     }
-    let context = parent.map(|parent| parent.context()).unwrap_or_default();
-    step.emit(Body::SessionCreated(Created { capabilities, principals, parent: request.parent.clone(), context }));
+    let context = parent.map(|parent| parent.context_for(None)).unwrap_or_default();
+    let inherited = parent.map(|parent| context.passed_to(&Label::BOTTOM, &parent.id)).unwrap_or_default();
+    let (parent, context) = (request.parent.clone(), context.label);
+    step.emit(Body::SessionCreated(Created { capabilities, principals, parent, context, inherited }));
     Ok(true)
 }
 
@@ -75,10 +78,17 @@ pub fn start_run(step: &mut Step<'_>, request: &RunRequest) -> SessionReply {
     describe(step)
 }
 
+/// Lifts the lock, if there is one.
 pub fn unlock(step: &mut Step<'_>, request: &UnlockRequest) -> Result<SessionReply, Halt> {
     step.open_vault()?;
     let reason = approvals::note(step, "reason", request.reason.as_deref())?;
-    step.emit_in_root(Body::Unlocked { reason });
+    let root = &step.root().session;
+    if request.lock.is_some_and(|seen| !root.locked || seen < root.locked_at) {
+        return Err(Halt::conflict("lock: that lock has already been lifted"));
+    }
+    if root.locked {
+        step.emit_in_root(Body::Unlocked { reason });
+    }
     Ok(describe(step))
 }
 
@@ -88,8 +98,10 @@ pub fn return_to_parent(step: &mut Step<'_>, request: &ReturnRequest) -> Result<
     let (returning, permit) = returning::assess(step, &request.content)?;
     let label = returning.label.clone();
     end(step, Body::Returned { label: label.clone() });
+    let mut delivery = Delivery::single(Via::Child, returning.release(&permit), label, request.hide);
+    delivery.child = Some(step.session().id.clone());
     let mut parent = Step { env: step.env, own: step.root_mut(), parent: None };
-    let items = admit(&mut parent, vec![Delivery::single(Via::Child, returning.release(&permit), label, request.hide)]);
+    let items = admit(&mut parent, vec![delivery]);
     Ok(LabelReply { items, context: parent.session().context() })
 }
 

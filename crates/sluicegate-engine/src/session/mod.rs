@@ -3,6 +3,7 @@
 mod call;
 mod call_list;
 mod calls;
+mod detail;
 mod pins;
 mod state;
 mod step;
@@ -12,6 +13,7 @@ mod variable;
 mod vault;
 
 pub(crate) use call::Call;
+pub use detail::StoredDetail;
 pub(crate) use pins::Pins;
 pub(crate) use state::Approval;
 pub use state::Session;

@@ -29,6 +29,9 @@ pub struct Session {
     pub(crate) calls: Calls,
     pub(crate) run: Run,
     pub(crate) locked: bool,
+    /// The `seq` of the latest lock. It is 0 in a snapshot of the first release.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) locked_at: u64,
     /// A child that has given its value to its parent.
     pub(crate) returned: bool,
     /// Those that are pending, approved or rejected, oldest first.
@@ -71,6 +74,7 @@ impl Session {
             calls: Calls::default(),
             run: Run::default(),
             locked: false,
+            locked_at: 0,
             returned: false,
             approvals: Vec::new(),
             usage: Usage::default(),
@@ -113,7 +117,7 @@ impl Session {
                 self.parent.clone_from(&created.parent);
                 self.capabilities.clone_from(&created.capabilities);
                 self.principals.clone_from(&created.principals);
-                self.read.absorb(&created.context, || Cause::via(seq, Via::Parent));
+                self.read.inherit(&created.context, &created.inherited, || Cause::via(seq, Via::Parent));
             }
             Body::RunStarted => {
                 self.run = Run { started: seq, ..Run::default() };
@@ -130,7 +134,7 @@ impl Session {
             }
             Body::Quarantine(_) => self.run.hops += 1,
             Body::Approval(change) => self.apply_approval(change),
-            Body::Locked => self.locked = true,
+            Body::Locked { .. } => (self.locked, self.locked_at) = (true, seq),
             Body::Unlocked { .. } => self.locked = false,
             Body::ChildStep { hop, charge, .. } => {
                 self.run.hops += u64::from(*hop);
@@ -162,7 +166,8 @@ impl Session {
     }
 
     fn apply_label(&mut self, seq: u64, labelled: &Labelled) {
-        self.read.absorb(&labelled.joined, || Cause { seq, tool: labelled.tool.clone(), channel: labelled.channel });
+        let cause = || Cause { tool: labelled.tool.clone(), channel: labelled.channel, ..Cause::at(seq) };
+        self.read.inherit(&labelled.joined, &labelled.inherited, cause);
         if let Some(call_id) = &labelled.call_id {
             self.calls.close(call_id);
         }

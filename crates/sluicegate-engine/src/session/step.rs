@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sluicegate_api::event::{Body, Charge, Event};
 use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, VariableId};
-use sluicegate_api::{ApprovalDetail, json};
+use sluicegate_api::{Cause, json};
 use sluicegate_policy::Policy;
 
 use super::vault::{OwnSecrets, Vault};
-use crate::session::{Kind, Meta, Session, Variable};
+use crate::session::{Kind, Meta, Session, StoredDetail, Variable};
 
 /// Why an operation gave no reply. It has then changed nothing.
 #[derive(Debug)]
@@ -69,7 +69,7 @@ impl Recalled {
 pub struct Changes {
     pub events: Vec<Event>,
     pub variables: Vec<(VariableId, Variable)>,
-    pub approvals: Vec<(ApprovalId, ApprovalDetail)>,
+    pub approvals: Vec<(ApprovalId, StoredDetail)>,
     /// The state holds something that the events do not.
     pub needs_snapshot: bool,
 }
@@ -216,10 +216,15 @@ impl<'a> Step<'a> {
         Ok(())
     }
 
-    pub(crate) fn lock(&mut self) {
-        if !self.root().session.locked {
-            self.emit_in_root(Body::Locked);
+    /// Locks the session if the event just emitted matched any `patterns`.
+    pub(crate) fn lock(&mut self, patterns: Vec<String>) {
+        if patterns.is_empty() || self.root().session.locked {
+            return;
         }
+        let matched_in = self.own.changes.events.last().map(|event| {
+            Cause { tool: event.body.index().tool.cloned(), ..Cause::at(event.seq) }.in_session(&event.session_id)
+        });
+        self.emit_in_root(Body::Locked { patterns, matched_in });
     }
 
     /// Those of the variables that exist, once all have been looked for.

@@ -35,7 +35,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         if size.values > MAX_VALUES {
             return Err(too_large(&format!("{MAX_VALUES} JSON values and keys")));
         }
-        memory::claim_for_body(size).await?;
+        memory::add_input(size).await?;
         Ok(Self(parse(&bytes)?))
     }
 }

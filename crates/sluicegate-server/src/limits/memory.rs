@@ -73,7 +73,7 @@ fn full() -> Problem {
 /// What one request holds.
 struct Account {
     budgets: Arc<Budgets>,
-    body: Cell<Size>,
+    input: Cell<Size>,
     work: RefCell<Option<Share>>,
     overdraft: OnceCell<OwnedMutexGuard<()>>,
 }
@@ -103,8 +103,8 @@ impl Budgets {
 
     /// Runs a request, which holds what it claims until it ends.
     pub fn account_for<F: Future>(self: &Arc<Self>, request: F) -> impl Future<Output = F::Output> + use<F> {
-        let (body, work, overdraft) = Default::default();
-        ACCOUNT.scope(Account { budgets: Arc::clone(self), body, work, overdraft }, request)
+        let (input, work, overdraft) = Default::default();
+        ACCOUNT.scope(Account { budgets: Arc::clone(self), input, work, overdraft }, request)
     }
 
     pub fn for_reply(&self) -> Share {
@@ -117,15 +117,17 @@ pub(crate) fn for_body() -> Share {
     ACCOUNT.with(|account| Share::of(&account.budgets.bodies))
 }
 
-/// Waits until the present request may parse a body of this size.
-pub(crate) async fn claim_for_body(size: Size) -> Result<(), Problem> {
-    ACCOUNT.with(|account| account.body.set(size));
+/// Waits until the present request may parse this much more input: its body, or a call that it reads from the store.
+pub(crate) async fn add_input(mut size: Size) -> Result<(), Problem> {
+    size += input_size();
+    // The service's own jobs have no account.
+    let _ = ACCOUNT.try_with(|account| account.input.set(size));
+    super::own_thread::take_for(size.bytes).await;
     claim(size.memory()).await
 }
 
-/// The size of the present request's body. The service's own jobs have none.
-pub(crate) fn body_size() -> Size {
-    ACCOUNT.try_with(|account| account.body.get()).unwrap_or_default()
+pub(crate) fn input_size() -> Size {
+    ACCOUNT.try_with(|account| account.input.get()).unwrap_or_default()
 }
 
 /// Waits until the present request may take `bytes` in all. The service's own jobs run one at a time,

@@ -11,16 +11,16 @@ mod size;
 
 use axum::extract::Request;
 use axum::middleware::map_request;
-pub(crate) use memory::{ALLOWANCE, body_size};
+pub(crate) use memory::{ALLOWANCE, add_input, input_size};
 pub(crate) use size::Size;
 use utoipa_axum::router::{UtoipaMethodRouter, UtoipaMethodRouterExt};
 
 use crate::http::problem::Problem;
 
-/// Waits until the present request may work on JSON of this size, beside its own body.
+/// Waits until the present request may work on JSON of this size, beside its input.
 pub(crate) async fn reserve(size: Size) -> Result<(), Problem> {
     own_thread::take_for(size.bytes).await;
-    memory::claim(body_size().memory() + size.memory()).await
+    memory::claim(input_size().memory() + size.memory()).await
 }
 
 /// Gives each request to these routes a thread of its own, and `bytes` of memory.

@@ -63,7 +63,14 @@ impl Service {
     ) -> Result<ApprovalView, Problem> {
         let is_detailed = caller.role == Role::Approver && details != Some(false);
         let stored = if is_detailed { self.store.approval_detail(&approval.id).await? } else { None };
-        let detail_bytes = stored.as_ref().map_or(0, Vec::len);
+        let mut detail = None;
+        if let Some(bytes) = stored {
+            limits::add_input(Size::of(&bytes)).await?;
+            let stored = serde_json::from_slice(&bytes)?;
+            let session = approval.session_id.parse().map_err(|_| Error::Damaged("a session's id is unreadable"))?;
+            detail = Some(self.run(Visit::new(caller, &session), |step| ops::show_approval(step, &stored)).await?);
+        }
+        let detail_bytes = detail.as_ref().map_or(0, |detail| sluicegate_api::json::text(&detail.arguments).len());
         limits::reserve(Size::at_least(earlier_bytes + detail_bytes)).await?;
         let Summary { call_id, tool } = serde_json::from_str(&approval.summary)?;
         let time = |millisecond| {
@@ -80,7 +87,7 @@ impl Service {
             created_at: time(approval.created_ms)?,
             expires_at: time(approval.expires_ms)?,
             detail_bytes,
-            detail: stored.map(|bytes| serde_json::from_slice(&bytes)).transpose()?,
+            detail,
         })
     }
 

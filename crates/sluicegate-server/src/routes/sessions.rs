@@ -134,6 +134,8 @@ pub async fn return_to_parent(
 }
 
 /// Lift the lock that a block pattern set
+///
+/// If the session is not locked, nothing is recorded.
 #[utoipa::path(post, path = "/sessions/{id}/unlock", tag = "sessions", params(("id" = SessionId, Path)),
     request_body = Option<UnlockRequest>, responses((status = 200, description = "The session.", body = SessionReply)))]
 pub async fn unlock_session(

@@ -19,7 +19,7 @@ impl Fetched {
     /// About the most that the variables can expand to. Each reference beyond one to an id can double it.
     fn expansion(&self) -> Size {
         let Size { bytes, values, references } = self.variables;
-        let repeats = (limits::body_size().references + references).saturating_sub(self.recalled.variables.len());
+        let repeats = (limits::input_size().references + references).saturating_sub(self.recalled.variables.len());
         let copies = (1 << repeats.min(16)).min(MAX_REFERENCES);
         let copies = copies.min(MAX_EXPANDED_BYTES.div_ceil(bytes.max(1)).max(2));
         Size { bytes: bytes * copies, values: (values * copies).min(json::MAX_VALUES), references }
@@ -41,7 +41,9 @@ impl Fetched {
                 for id in ids {
                     // Its origin counts the parent's events. Among the child's, it came with the first.
                     if let Some(inherited) = self.recalled.variables.entry(id).or_default() {
-                        inherited.meta.origin = Cause { seq: 1, tool: None, channel: Some(Via::Parent) };
+                        let parent = own.parent().and_then(|id| id.parse().ok());
+                        let origin = parent.map(|id| Box::new(inherited.meta.origin.in_session(&id)));
+                        inherited.meta.origin = Cause { origin, ..Cause::via(1, Via::Parent) };
                     }
                 }
                 limits::reserve(self.expansion()).await?;

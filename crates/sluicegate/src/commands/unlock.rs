@@ -17,6 +17,9 @@ pub struct Args {
     /// A note for the audit trail
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
+    /// Lift the lock only if it is the `locked` event with this seq
+    #[arg(long, value_name = "SEQ")]
+    lock: Option<u64>,
     /// Print the session as JSON
     #[arg(long)]
     json: bool,
@@ -29,10 +32,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 async fn unlock(args: &Args) -> anyhow::Result<()> {
-    let path = format!("/sessions/{}/unlock", segment(&args.session));
-    let session = args.connection.approver()?.post(&path, &json!({"reason": args.reason})).await?;
+    let (client, path) = (args.connection.approver()?, format!("/sessions/{}", segment(&args.session)));
+    let was_locked = client.get(&format!("{path}?limit=1")).await?.get("locked") == Some(&true.into());
+    let session = client.post(&format!("{path}/unlock"), &json!({"reason": args.reason, "lock": args.lock})).await?;
     if args.json {
         return Ok(print_json(&session)?);
     }
-    Ok(print(format_args!("unlocked {}\n", terminal_safe(&args.session)))?)
+    let name = terminal_safe(&args.session);
+    Ok(print(if was_locked { format!("unlocked {name}\n") } else { format!("{name} was not locked\n") })?)
 }

@@ -7,7 +7,7 @@ use crate::{POLICY, ask};
 async fn every_file_is_served_under_the_strict_policy() {
     let server = server!(POLICY).start().await;
     let http = sluicegate_client::http_builder_for(&server.url.parse().unwrap()).build().unwrap();
-    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/ui")).unwrap() {
+    for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../sluicegate-server/ui")).unwrap() {
         let file = file.unwrap();
         let path = format!("/ui/{}", file.file_name().display()).replace("/index.html", "");
         let reply = http.get(format!("{}{path}", server.url)).send().await.unwrap();

@@ -1,6 +1,7 @@
 //! The approver's tools: the verbs, the webhook, and what the console is served with.
 
 mod console;
+mod detail;
 mod verbs;
 mod webhook;
 
@@ -13,6 +14,7 @@ block_patterns: {wipe: "rm -rf"}
 tools:
   read_issue: {source_integrity: untrusted}
   send: {source_integrity: trusted, require_approval: true}
+  deploy: {require_approval: true, accepts_secrets: true, max_allowed_confidentiality: private}
   "ask_*": {require_approval: true}
 "#;
 

@@ -144,3 +144,21 @@ async fn unlock_lets_a_locked_session_call_again() {
     assert_eq!(check(&server, &session, "c3", "read_issue", &json!({})).await["decision"], "allow");
     assert_eq!(server.auditor.audit(&[("type", "unlocked")]).await.unwrap()[0]["reason"], "harmless");
 }
+
+#[tokio::test]
+async fn unlock_lifts_only_the_lock_that_was_seen_and_records_nothing_otherwise() {
+    let server = server!(POLICY).start().await;
+    let session = server.session().await;
+    let lock = async || check(&server, &session, "c1", "send", &json!({"run": "rm -rf build"})).await;
+    assert_eq!(run(&server, &["unlock", &session]).await, (0, format!("{session} was not locked\n")));
+    lock().await;
+    let locked = server.auditor.audit(&[("type", "locked")]).await.unwrap().remove(0);
+    assert_eq!([&locked["seq"], &locked["patterns"]], [&json!(3), &json!(["wipe"])]);
+    assert_eq!(locked["matched_in"], json!({"session_id": session, "seq": 2, "tool": "send"}));
+
+    let unlock = async |seq| run(&server, &["unlock", &session, "--lock", seq]).await.0;
+    assert_eq!([unlock("3").await, unlock("3").await], [0, 1]);
+    lock().await;
+    assert_eq!([unlock("3").await, unlock("6").await], [1, 0]);
+    assert_eq!(server.auditor.audit(&[("type", "unlocked")]).await.unwrap().len(), 2);
+}
