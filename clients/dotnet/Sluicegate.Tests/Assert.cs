@@ -1,4 +1,5 @@
 using System.Runtime.CompilerServices;
+using System.Text.Json;
 
 namespace Sluicegate.Tests;
 
@@ -12,8 +13,12 @@ internal static class Assert
         }
     }
 
-    public static void Equal(object? expected, object? actual) =>
-        That($"{expected}" == $"{actual}", $"{actual} is {expected}");
+    /// <summary>Compares as JSON, so null is not "" and 0 is not "0".</summary>
+    public static void Equal(object? expected, object? actual)
+    {
+        var (wanted, got) = (JsonSerializer.Serialize(expected), JsonSerializer.Serialize(actual));
+        That(wanted == got, $"{got} is {wanted}");
+    }
 
     public static async Task<T> Throws<T>(Task task) where T : Exception
     {

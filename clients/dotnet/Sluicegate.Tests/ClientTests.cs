@@ -85,6 +85,30 @@ internal static class ClientTests
         await Assert.Throws<DeniedException>(session.CallAsync("wipe", Never, options: again));
     }
 
+    public static async Task ApprovalsAreReadAcrossPages(Service service)
+    {
+        await Parallel.ForAsync(0, 1001, async (_, token) =>
+        {
+            var session = await service.Agent.CreateSessionAsync(cancellationToken: token);
+            await Assert.Throws<DeniedException>(session.CheckAsync("wipe", cancellationToken: token));
+        });
+        Assert.Equal(1001, (await service.Approver.GetPendingApprovalsAsync()).DistinctBy(each => each.Id).Count());
+    }
+
+    public static async Task ANamedWorkerCanContinueItsRun(Service service)
+    {
+        using SluicegateClient first = new(service.Url, service.Token) { Worker = "pool" };
+        using SluicegateClient second = new(service.Url, service.Token) { Worker = "pool" };
+        var session = await first.CreateSessionAsync();
+        await session.CallAsync("echo", Returns("ok"));
+        Assert.Equal("ok", await second.Attach(session.Id).CallAsync("echo", Returns("ok")));
+        var denied = await Assert.Throws<DeniedException>(service.Agent.Attach(session.Id).CallAsync("echo", Never));
+        Assert.Equal("run_interrupted", denied.Violations.Single().Type);
+    }
+
+    public static Task NullIsNotAnEmptyString(Service _) =>
+        Assert.Throws<InvalidOperationException>(Task.Run(() => Assert.Equal("", null)));
+
     public static async Task WaitingEndsWithTheDecision(Service service)
     {
         var session = await service.Agent.CreateSessionAsync();

@@ -14,6 +14,9 @@ public sealed class SluicegateClient : IDisposable
     // Above the service's own limit, so that whatever it accepts can come back.
     private static readonly JsonDocumentOptions ReplyOptions = new() { MaxDepth = 1000 };
 
+    // One per process, so that a loop which crashed cannot be resumed.
+    private static readonly string ThisProcess = Guid.NewGuid().ToString("N");
+
     private readonly HttpClient _http;
     private readonly Uri _url;
 
@@ -49,6 +52,9 @@ public sealed class SluicegateClient : IDisposable
     /// <summary>How long to wait for a reply.</summary>
     public TimeSpan Timeout { get; init; } = TimeSpan.FromSeconds(30);
 
+    /// <summary>Processes that may continue each other's runs share one name. By default each has its own.</summary>
+    public string Worker { get; init; } = ThisProcess;
+
     /// <summary>Creates a session, or continues the one with this id and the same grants.</summary>
     public async Task<SluicegateSession> CreateSessionAsync(
         string? id = null,
@@ -79,8 +85,17 @@ public sealed class SluicegateClient : IDisposable
         string? sessionId = null, CancellationToken cancellationToken = default)
     {
         var path = "approvals?status=pending" + (sessionId is null ? "" : $"&session_id={Uri.EscapeDataString(sessionId)}");
-        var reply = await SendAsync(HttpMethod.Get, path, null, cancellationToken).ConfigureAwait(false);
-        return [.. reply["approvals"]!.AsArray().Select(each => new Approval(each))];
+        List<Approval> approvals = [];
+        string? next = null;
+        do
+        {
+            var after = next is null ? "" : $"&after={Uri.EscapeDataString(next)}";
+            var page = await SendAsync(HttpMethod.Get, path + after, null, cancellationToken).ConfigureAwait(false);
+            approvals.AddRange(page["approvals"]!.AsArray().Select(each => new Approval(each)));
+            next = (string?)page["next"];
+        }
+        while (next is not null);
+        return approvals;
     }
 
     /// <summary>Reads an approval, waiting up to <paramref name="wait"/> for a person to decide it.</summary>

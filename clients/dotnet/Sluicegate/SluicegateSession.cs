@@ -8,9 +8,6 @@ public sealed class SluicegateSession
 {
     private const int QuarantineExtraSeconds = 120;
 
-    // One per process, so that a loop which crashed cannot be resumed.
-    private static readonly string Worker = Guid.NewGuid().ToString("N");
-
     private readonly SluicegateClient _client;
 
     internal SluicegateSession(SluicegateClient client, string id) => (_client, Id) = (client, id);
@@ -59,7 +56,7 @@ public sealed class SluicegateSession
             ["arguments"] = arguments?.DeepClone() ?? new JsonObject(),
             ["call_id"] = options.CallId,
             ["batch"] = options.Batch,
-            ["worker"] = Worker,
+            ["worker"] = _client.Worker,
         };
         var wait = SluicegateClient.Comparable(options.Wait);
         var clock = Stopwatch.StartNew();
