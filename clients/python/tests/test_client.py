@@ -6,6 +6,8 @@ import inspect
 import json
 import pickle
 import socket
+import subprocess
+import sys
 import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
@@ -265,6 +267,27 @@ def test_the_audit_trail_is_read_across_pages(session):
     assert [event["tool"] for event in session.audit(type="check", limit="2")] == ["echo"] * 3
 
 
+def test_approvals_are_read_across_pages(own_service):
+    def ask(_):
+        with pytest.raises(Denied) as denied:
+            own_service.client.session().check("wipe")
+        return denied.value.approval.id
+
+    with ThreadPoolExecutor(8) as pool:
+        asked = sorted(pool.map(ask, range(1001)))
+    assert sorted(each.id for each in own_service.approver.approvals(status="pending")) == asked
+
+
+def test_a_named_worker_can_continue_its_run(connect, service):
+    session = connect(service.url, service.token, worker="pool").session()
+    session.call("echo", lambda: "")
+    body = {"session_id": session.id, "tool": "echo", "arguments": {}, "worker": "pool"}
+    assert service.request("/check-call", body, service.token)[1]["decision"] == "allow"
+    with pytest.raises(Denied) as denied:
+        connect(service.url, service.token).attach(session.id).check("echo")
+    assert [violation.type for violation in denied.value.violations] == ["run_interrupted"]
+
+
 def test_any_id_works_until_it_is_deleted(client):
     session = client.session(f"a/b ?#%é {access_token()[4:12]}")
     assert session.state()["id"] == session.id
@@ -351,6 +374,15 @@ def test_tasks_and_loops_share_an_async_client(service):
         return await asyncio.gather(*map(converse, range(32)))
 
     assert asyncio.run(all_at_once()) == asyncio.run(all_at_once()) == list(range(32))
+
+
+def test_a_loop_that_is_never_shut_down_leaves_no_complaint(service):
+    program = """if True:
+        import asyncio, sluicegate
+        asyncio.new_event_loop().run_until_complete(sluicegate.AsyncClient().session())
+    """
+    done = subprocess.run([sys.executable, "-c", program], env=service.env, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def test_a_cancelled_wait_leaves_no_reply_for_the_next_request(service):

@@ -86,9 +86,15 @@ class Client:
     """
 
     def __init__(
-        self, url: str | None = None, token: str | None = None, *, timeout: float = DEFAULT_TIMEOUT
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        worker: str | None = None,
     ) -> None:
-        self._inner = NeverSuspendingClient(url, token, timeout=timeout)
+        """Processes that may continue each other's runs share one `worker` name."""
+        self._inner = NeverSuspendingClient(url, token, timeout=timeout, worker=worker)
 
     def session(
         self,

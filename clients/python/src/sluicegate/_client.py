@@ -1,11 +1,10 @@
 """The service as a whole: sessions, approvals and the audit trail."""
 
 from collections.abc import Sequence
-from urllib.parse import urlencode
 
 from ._http import AsyncTransport, Transport
 from ._json import present, to_json
-from ._session import AsyncSession, audit_events, path_of, poll_approval
+from ._session import AsyncSession, every_page, path_of, poll_approval
 from ._types import Approval, JsonObject, Principal
 
 DEFAULT_TIMEOUT = 30.0
@@ -20,8 +19,15 @@ class AsyncClient:
     _transport_type: type[Transport] = AsyncTransport
 
     def __init__(
-        self, url: str | None = None, token: str | None = None, *, timeout: float = DEFAULT_TIMEOUT
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        worker: str | None = None,
     ) -> None:
+        """Processes that may continue each other's runs share one `worker` name."""
+        self._worker = worker
         self._transport = self._transport_type(url, token, timeout)
 
     async def session(
@@ -38,7 +44,7 @@ class AsyncClient:
 
     def attach(self, id: str) -> AsyncSession:
         """Use an existing session, whatever its grants. This sends nothing."""
-        return AsyncSession(self._transport, id)
+        return AsyncSession(self._transport, id, self._worker)
 
     async def tools(self) -> JsonObject:
         """The `tools` and `instructions` that teach a model to work with references."""
@@ -47,10 +53,10 @@ class AsyncClient:
     async def approvals(
         self, *, status: str | None = None, session_id: str | None = None
     ) -> list[Approval]:
-        """List approvals."""
-        query = urlencode(present(status=status, session_id=session_id))
-        reply = await self._transport.request("GET", f"/approvals?{query}")
-        return [Approval.parse(each) for each in reply["approvals"]]
+        """Every approval that matches, oldest first."""
+        filters = present(status=status, session_id=session_id)
+        entries = await every_page(self._transport, "/approvals", "approvals", filters)
+        return [Approval.parse(each) for each in entries]
 
     async def approval(self, id: str, *, wait: float = 0) -> Approval:
         """Read an approval, waiting up to `wait` seconds for a person to decide it."""
@@ -74,7 +80,7 @@ class AsyncClient:
 
     async def audit(self, /, **filters: str) -> list[JsonObject]:
         """Every event that matches the filters of `GET /audit`, oldest first."""
-        return await audit_events(self._transport, filters)
+        return await every_page(self._transport, "/audit", "events", filters)
 
     async def _decide(
         self, id: str, decision: str, reason: str | None, on_behalf_of: str | None

@@ -38,6 +38,7 @@ class BaseGuard:
         url: str | None = None,
         token: str | None = None,
         timeout: float = DEFAULT_TIMEOUT,
+        worker: str | None = None,
     ) -> None:
         """Each conversation's session gets `capabilities` and `principals`.
 
@@ -49,8 +50,8 @@ class BaseGuard:
         self._grants: JsonObject = {"capabilities": capabilities, "principals": principals}
         self._wait = wait
         self._hosted_tools = hosted_tools
-        self._client = AsyncClient(url, token, timeout=timeout)
-        self._blocking_client = NeverSuspendingClient(url, token, timeout=timeout)
+        self._client = AsyncClient(url, token, timeout=timeout, worker=worker)
+        self._blocking_client = NeverSuspendingClient(url, token, timeout=timeout, worker=worker)
 
     def __deepcopy__(self, memo: Any) -> Any:
         """Frameworks copy their configuration; connections are shared instead."""

@@ -1,119 +1,31 @@
-"""Keep-alive HTTP/1.1 over llhttp.
+"""Requests to the service, over urllib3 when blocking and aiohttp when asynchronous.
 
-A guarded call is two round trips, so the HTTP library decides its cost: the general-purpose
-ones take longer than the service does. A request is sent once and never again, because the
-service may have decided it, and an approval allows exactly one check.
+A check is sent once and never again, because the service may have decided it, and an approval
+allows exactly one check.
 """
 
 import asyncio
+import atexit
+import http.client
 import json
 import os
-import selectors
-import socket
 import ssl
 import time
-import weakref
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
-import httptools
+import aiohttp
+import urllib3
+import yarl
 
 from ._errors import ServiceError, SluicegateError, Unreachable
 from ._types import JsonObject
 
 # Below the idle timeouts of common proxies, so that none closes a connection as we write to it.
 _MAX_IDLE_SECONDS = 4.0
-_READ_BYTES = 65536
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 _encode = json.JSONEncoder(ensure_ascii=True, allow_nan=False, separators=(",", ":")).encode
-
-
-class _Reply:
-    """Collects one response; llhttp calls the `on_` methods."""
-
-    def __init__(self) -> None:
-        self.body = bytearray()
-        self.status = 0
-        self.reusable = False
-        self._parser: Any = httptools.HttpResponseParser(self)
-
-    def feed(self, data: bytes) -> None:
-        if not data:
-            raise ConnectionError("the connection closed before the reply")
-        self._parser.feed_data(data)
-
-    def on_body(self, data: bytes) -> None:
-        self.body += data
-
-    def on_message_complete(self) -> None:
-        status = self._parser.get_status_code()
-        if status < 200:
-            return  # An interim reply, as from a proxy. Ours follows.
-        self.status = status
-        self.reusable = self._parser.should_keep_alive()
-        # The parser refers back to us; the cycle would keep the body until the next collection.
-        self._parser = None
-
-    def document(self) -> JsonObject:
-        try:
-            document = json.loads(self.body or b"{}")
-        except ValueError:
-            document = None
-        if not isinstance(document, dict):
-            raise ServiceError(self.status, "the reply is not from a Sluicegate service")
-        if not 200 <= self.status < 300:
-            raise ServiceError(self.status, str(document.get("detail", "no detail")))
-        return document
-
-
-class _Connection(Protocol):
-    def fileno(self) -> int: ...
-
-    def close(self) -> None: ...
-
-
-_C = TypeVar("_C", bound=_Connection)
-
-
-class _Pool(Generic[_C]):
-    """Idle connections. Each operation is atomic, so threads share it without a lock."""
-
-    def __init__(self) -> None:
-        self._idle: deque[tuple[_C, float, int]] = deque()
-
-    def take(self) -> _C | None:
-        while True:
-            try:
-                connection, since, process = self._idle.pop()
-            except IndexError:
-                return None
-            recent = time.monotonic() - since < _MAX_IDLE_SECONDS
-            if recent and process == os.getpid() and _is_open(connection):
-                return connection
-            connection.close()
-
-    def release(self, connection: _C, reusable: bool) -> None:
-        if reusable:
-            self._idle.append((connection, time.monotonic(), os.getpid()))
-        else:
-            connection.close()
-
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop()[0].close()
-
-
-def _is_open(idle: _Connection) -> bool:
-    """Nothing is due on an idle connection, so a readable one has been closed by its peer."""
-    if idle.fileno() < 0:
-        return False
-    with _Selector() as selector:
-        selector.register(idle.fileno(), selectors.EVENT_READ)
-        return not selector.select(0)
 
 
 class Transport(ABC):
@@ -132,111 +44,141 @@ class Transport(ABC):
             )
         if not token.isprintable():
             raise SluicegateError("The token holds a control character")
+        self.token = token
         self._origin = f"{parts.scheme}://{parts.netloc}"
         self._tls = ssl.create_default_context() if parts.scheme == "https" else None
-        self._host = parts.hostname
-        self._port = parts.port or (443 if self._tls else 80)
         self._prefix = parts.path.rstrip("/")
-        self._headers = (
-            f"Host: {parts.netloc}\r\nAuthorization: Bearer {token}\r\n"
-            "Content-Type: application/json\r\n"
-        )
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         self._timeout = timeout
 
     async def request(
         self, method: str, path: str, body: JsonObject | None = None, *, patience: float = 0
     ) -> JsonObject:
         """Send one request. `patience` is added to the timeout, for replies known to be slow."""
-        payload = "" if body is None else _encode(body)
-        request = (
-            f"{method} {self._prefix}{path} HTTP/1.1\r\n{self._headers}"
-            f"Content-Length: {len(payload)}\r\n\r\n{payload}"
-        )
-        reply = _Reply()
+        payload = None if body is None else _encode(body).encode()
         try:
-            await self._exchange(request.encode(), reply, self._timeout + patience)
-        except (OSError, httptools.HttpParserError) as error:
+            status, reply = await self._exchange(
+                method, self._prefix + path, payload, self._timeout + patience
+            )
+        except (OSError, urllib3.exceptions.HTTPError, aiohttp.ClientError) as error:
+            # The cause is left out, since aiohttp's errors hold the request's headers.
             raise Unreachable(
                 f"Sluicegate is unreachable at {self._origin} ({str(error) or 'timed out'}). "
                 "No tool runs and no result is released until it answers."
-            ) from error
-        return reply.document()
+            ) from None
+        try:
+            document = json.loads(reply or b"{}")
+        except ValueError:
+            document = None
+        if not isinstance(document, dict):
+            raise ServiceError(status, "the reply is not from a Sluicegate service")
+        if not 200 <= status < 300:
+            raise ServiceError(status, str(document.get("detail", "no detail")))
+        return document
 
     @abstractmethod
-    async def _exchange(self, request: bytes, reply: _Reply, timeout: float) -> None: ...
+    async def _exchange(
+        self, method: str, path: str, body: bytes | None, timeout: float
+    ) -> tuple[int, bytes]: ...
+
+
+class _FinalResponse(http.client.HTTPResponse):
+    """Skips every interim reply, where `http.client` skips only a 100.
+
+    Otherwise a proxy's 103 would leave the real reply to be read by the next request.
+    """
+
+    def _read_status(self) -> Any:
+        version, status, reason = super()._read_status()  # type: ignore[misc]
+        return version, status if status >= 200 else 100, reason
+
+
+class _Connection(urllib3.connection.HTTPConnection):
+    response_class = _FinalResponse
+
+
+class _TlsConnection(urllib3.connection.HTTPSConnection):
+    response_class = _FinalResponse
 
 
 class BlockingTransport(Transport):
     """Never suspends, so its coroutines finish without an event loop. Safe across threads."""
 
-    def __init__(self, url: str | None, token: str | None, timeout: float) -> None:
-        super().__init__(url, token, timeout)
-        self._pool: _Pool[socket.socket] = _Pool()
-        weakref.finalize(self, self._pool.close)
+    _process = 0
+    _last_used = 0.0
 
-    async def _exchange(self, request: bytes, reply: _Reply, timeout: float) -> None:
-        connection = self._pool.take() or self._connect()
-        try:
-            connection.settimeout(timeout)
-            connection.sendall(request)
-            while not reply.status:
-                reply.feed(connection.recv(_READ_BYTES))
-        finally:
-            self._pool.release(connection, reply.reusable)
+    async def _exchange(
+        self, method: str, path: str, body: bytes | None, timeout: float
+    ) -> tuple[int, bytes]:
+        # A forked child must not share its parent's connections.
+        if self._process != os.getpid() or time.monotonic() - self._last_used > _MAX_IDLE_SECONDS:
+            self._pool, self._process = self._new_pool(), os.getpid()
+        self._last_used = time.monotonic()
+        reply = self._pool.urlopen(
+            method, path, body, redirect=False, assert_same_host=False, timeout=timeout
+        )
+        return reply.status, reply.data
 
-    def _connect(self) -> socket.socket:
-        connection = socket.create_connection((self._host, self._port), self._timeout)
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if self._tls:
-            return self._tls.wrap_socket(connection, server_hostname=self._host)
-        return connection
-
-
-@dataclass
-class _Stream:
-    reader: asyncio.StreamReader
-    writer: asyncio.StreamWriter
-
-    def fileno(self) -> int:
-        if self.writer.is_closing():
-            return -1
-        return int(self.writer.get_extra_info("socket").fileno())
-
-    def close(self) -> None:
-        self.writer.transport.abort()
+    def _new_pool(self) -> urllib3.HTTPConnectionPool:
+        tls = {"ssl_context": self._tls} if self._tls else {}
+        pool = urllib3.connection_from_url(
+            self._origin, headers=self._headers, retries=False, maxsize=64, **tls
+        )
+        pool.ConnectionCls = _TlsConnection if self._tls else _Connection
+        return pool
 
 
 class AsyncTransport(Transport):
-    """Keeps a pool for each event loop, since a stream belongs to the loop that opened it."""
+    """Safe across tasks and event loops."""
 
-    def __init__(self, url: str | None, token: str | None, timeout: float) -> None:
-        super().__init__(url, token, timeout)
-        self._pools: dict[asyncio.AbstractEventLoop, tuple[_Pool[_Stream], object]] = {}
-
-    async def _exchange(self, request: bytes, reply: _Reply, timeout: float) -> None:
+    async def _exchange(
+        self, method: str, path: str, body: bytes | None, timeout: float
+    ) -> tuple[int, bytes]:
         loop = asyncio.get_running_loop()
-        if loop not in self._pools:
-            lifetime = self._pool_lifetime(loop)
-            self._pools[loop] = (await anext(lifetime), lifetime)
-        pool = self._pools[loop][0]
-        async with asyncio.timeout(timeout):
-            stream = pool.take() or _Stream(
-                *await asyncio.open_connection(self._host, self._port, ssl=self._tls)
-            )
-            try:
-                stream.writer.write(request)
-                while not reply.status:
-                    reply.feed(await stream.reader.read(_READ_BYTES))
-            finally:
-                pool.release(stream, reply.reusable)
+        if loop not in _pools:
+            lifetime = _pool_lifetime(loop)
+            _pools[loop] = (await anext(lifetime), lifetime)
+        # A loop that was blocked takes two turns to notice that the service closed a connection.
+        await asyncio.sleep(0)
+        await asyncio.sleep(0)
+        request = _pools[loop][0].request(
+            method,
+            yarl.URL(self._origin + path, encoded=True),
+            data=body,
+            headers=self._headers,
+            ssl=self._tls or True,
+            allow_redirects=False,
+        )
+        async with asyncio.timeout(timeout), request as reply:
+            return reply.status, await reply.read()
 
-    async def _pool_lifetime(
-        self, loop: asyncio.AbstractEventLoop
-    ) -> AsyncGenerator[_Pool[_Stream], None]:
-        """A loop finishes its generators as it shuts down, so callers have nothing to close."""
-        pool: _Pool[_Stream] = _Pool()
+
+# A connection belongs to the loop that opened it, so each loop has a pool.
+_pools: dict[asyncio.AbstractEventLoop, tuple[aiohttp.ClientSession, object]] = {}
+
+
+async def _pool_lifetime(
+    loop: asyncio.AbstractEventLoop,
+) -> AsyncGenerator[aiohttp.ClientSession, None]:
+    """A loop finishes its generators as it shuts down, so callers have nothing to close."""
+    # With a limit, calls that wait for an approval could hold every connection.
+    connector = _Connector(limit=0, keepalive_timeout=_MAX_IDLE_SECONDS)
+    async with aiohttp.ClientSession(
+        connector=connector, timeout=aiohttp.ClientTimeout(), cookie_jar=aiohttp.DummyCookieJar()
+    ) as pool:
         try:
             yield pool
         finally:
-            del self._pools[loop]
-            pool.close()
+            del _pools[loop]
+
+
+class _Connector(aiohttp.TCPConnector):
+    def __del__(self, *_: object) -> None:
+        """See `_abandon_pools`."""
+
+
+@atexit.register
+def _abandon_pools() -> None:
+    """The frameworks' `run_sync` never shut their loops down, and aiohttp would complain."""
+    for pool, _ in list(_pools.values()):
+        pool.detach()

@@ -24,15 +24,12 @@ _QUARANTINE_PATIENCE_SECONDS = 120
 _PROCESS_TOKEN = secrets.token_hex(8)
 
 
-def _worker() -> str:
-    return f"{_PROCESS_TOKEN}-{os.getpid()}"
-
-
 class AsyncSession:
     """The labels of one conversation. Get one from `AsyncClient.session`."""
 
-    def __init__(self, transport: Transport, id: str) -> None:
+    def __init__(self, transport: Transport, id: str, worker: str | None) -> None:
         self._transport = transport
+        self._worker = worker
         self.id = id
 
     async def call(
@@ -93,7 +90,8 @@ class AsyncSession:
         """The first half of `call`. Until `label`, the session counts the result as read."""
         given = arguments or {}
         sent = to_json(given, reveal=True)
-        body = present(tool=tool, arguments=sent, call_id=call_id, batch=batch, worker=_worker())
+        worker = self._worker or f"{_PROCESS_TOKEN}-{os.getpid()}"
+        body = present(tool=tool, arguments=sent, call_id=call_id, batch=batch, worker=worker)
         deadline = time.monotonic() + wait
         while (reply := await self._post("/check-call", body)).get("decision") != "allow":
             denied = Denied(reply)
@@ -173,7 +171,7 @@ class AsyncSession:
         """A session for a sub-agent. What it reads does not raise this session's context."""
         body = present(id=id, parent=self.id, capabilities=capabilities)
         reply = await self._transport.request("POST", "/sessions", to_json(body))
-        return AsyncSession(self._transport, reply["id"])
+        return AsyncSession(self._transport, reply["id"], self._worker)
 
     async def return_to_parent(self, content: Any, *, hide: bool | None = None) -> Any:
         """End a child with its answer, and return what the parent's model may see."""
@@ -187,7 +185,9 @@ class AsyncSession:
 
     async def audit(self, /, **filters: str) -> list[JsonObject]:
         """This session's events, oldest first."""
-        return await audit_events(self._transport, filters | {"session_id": self.id})
+        return await every_page(
+            self._transport, "/audit", "events", filters | {"session_id": self.id}
+        )
 
     async def delete(self) -> None:
         """Remove the stored content and retire the id. The audit trail stays."""
@@ -236,12 +236,14 @@ async def poll_approval(transport: Transport, id: str, wait: float) -> Approval:
             return approval
 
 
-async def audit_events(transport: Transport, filters: dict[str, str]) -> list[JsonObject]:
-    events: list[JsonObject] = []
+async def every_page(
+    transport: Transport, path: str, key: str, filters: JsonObject
+) -> list[JsonObject]:
+    entries: list[JsonObject] = []
     query = {"limit": "1000"} | filters
     while True:
-        page = await transport.request("GET", f"/audit?{urlencode(query)}")
-        events += page["events"]
+        page = await transport.request("GET", f"{path}?{urlencode(query)}")
+        entries += page[key]
         if page["next"] is None:
-            return events
+            return entries
         query["after"] = page["next"]
