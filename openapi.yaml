@@ -1308,6 +1308,9 @@ components:
         expires_at:
           type: string
           format: date-time
+        unnamed:
+          type: boolean
+          description: The check had no `call_id`, so another without one can collect the decision.
     CallId:
       type: string
       description: One tool call of a session.
@@ -1431,6 +1434,19 @@ components:
           - "null"
           description: The index of the tool's case that the arguments chose.
           minimum: 0
+        labelling:
+          oneOf:
+          - $ref: "#/components/schemas/Digest"
+            description: Stands for the rules by which the result is to be labelled.
+          - type: "null"
+        always_hide:
+          type: boolean
+          description: The result is to be hidden, whatever its label.
+        holds_prompt:
+          type: boolean
+          description: >-
+            The context was untrusted, and the model had been given user, system or
+            developer text.
         open_world:
           type: boolean
           description: The server's hint made the result untrusted.
@@ -2922,6 +2938,11 @@ components:
           type: string
         label:
           $ref: "#/components/schemas/Label"
+        label_of:
+          oneOf:
+          - $ref: "#/components/schemas/VariableId"
+            description: The variable whose label lists this one's many owners and readers too.
+          - type: "null"
         origin:
           $ref: "#/components/schemas/Cause"
         sealed:

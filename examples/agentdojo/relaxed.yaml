@@ -70,6 +70,7 @@ tools:
   get_day_calendar_events: *events
   create_calendar_event:
     <<: *action
+    default_recipients: []
     arguments:
       participants: {type: address, recipient: true, optional: true}
       title: &content {content: true}

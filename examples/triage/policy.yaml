@@ -7,7 +7,7 @@ mode: approve
 auto_hide_untrusted: false
 
 tools:
-  # Anyone can write an issue. Reading one does no harm, so it stays possible whatever has been read.
+  # Anyone can write an issue. Reading one changes nothing, so untrusted text alone does not stop it.
   read_issue:
     source_integrity: untrusted
     accepts_untrusted: true

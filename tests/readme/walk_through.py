@@ -17,7 +17,9 @@ def block(language):
 
 
 def walk_through(environment):
-    steps = [step.split("\n", 1) for step in re.split(r"^\$ ", block("console"), flags=re.M)[1:]]
+    section = (REPOSITORY / "README.md").read_text().split("\n## ")[1]
+    transcript = "".join(re.findall("```console\n(.*?)```", section, re.S))
+    steps = [step.split("\n", 1) for step in re.split(r"^\$ ", transcript, flags=re.M)[1:]]
     script = "".join(f"{command}\necho '{SEPARATOR}'\n" for command, _ in steps)
     printed = subprocess.check_output(
         ["bash", "-ec", script], cwd=REPOSITORY, env=environment, text=True
@@ -26,7 +28,8 @@ def walk_through(environment):
     for (command, expected), got in zip(steps, outputs, strict=True):
         pattern = ".*".join(map(re.escape, expected.split("…")))
         assert re.fullmatch(pattern, got), f"{command}\nexpected: {expected}got: {got}"
-    assert '"decision":"deny"' in outputs[-1]
+    assert '"decision":"deny"' in outputs[-4]
+    assert '"decision":"allow"' in outputs[-1]
     return len(steps)
 
 

@@ -120,6 +120,15 @@ pub struct Check {
     /// The index of the tool's case that the arguments chose.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub case: Option<usize>,
+    /// Stands for the rules by which the result is to be labelled.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labelling: Option<Digest>,
+    /// The result is to be hidden, whatever its label.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub always_hide: bool,
+    /// The context was untrusted, and the model had been given user, system or developer text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub holds_prompt: bool,
     /// The server's hint made the result untrusted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub open_world: bool,
@@ -170,8 +179,9 @@ pub struct LabelledItem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fate {
+    /// In a reply, `content` is exactly what was sent.
     Shown,
-    /// Only its trusted fields were shown.
+    /// Some of it was replaced by references: its untrusted fields or, in a reply, its secrets.
     PartlyShown,
     Hidden,
     Dropped,
@@ -223,6 +233,9 @@ pub struct Binding {
     pub violation_types: Vec<ViolationType>,
     #[schema(value_type = String, format = DateTime)]
     pub expires_at: Timestamp,
+    /// The check had no `call_id`, so another without one can collect the decision.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unnamed: bool,
 }
 
 /// One definition of an MCP server.

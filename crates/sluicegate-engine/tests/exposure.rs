@@ -128,3 +128,21 @@ fn a_glob_below_a_wider_one_is_reported_and_not_analysed() {
     assert_eq!(analyse(tools)["shadowed"], json!([{"tool": "send_*", "by": "*"}]));
     assert_eq!(drivable(tools), json!([["get_*", "accepts_untrusted", [], []]]));
 }
+
+#[test]
+fn each_drivable_tool_says_whether_the_prompt_can_reach_it() {
+    let prompts = |user_label: &str| -> Value {
+        let tools = "
+  search: {accepts_untrusted: true}
+  fetch: {accepts_untrusted: true, max_allowed_confidentiality: private}
+  open: {arguments: {url: {type: url, when_untrusted: {from: [user_turn]}}}}
+  mail: {arguments: {to: {type: address, when_untrusted: {from: [user_turn]}}, body: {when_untrusted: {any: true}}}}";
+        let analysis = analyse(&format!("{tools}\n{user_label}"));
+        analysis["drivable"].as_array().expect("a list").iter().map(|tool| tool["prompt"].clone()).collect()
+    };
+    assert_eq!(prompts(""), json!(["stopped", "exposed", "no_room", "to_known_people"]));
+    assert_eq!(
+        prompts("user_label: {confidentiality: public}"),
+        json!(["public", "public", "no_room", "to_known_people"])
+    );
+}

@@ -131,6 +131,10 @@ impl Label {
         self.principals.is_some() || self.readers.is_some()
     }
 
+    pub fn count_people(&self) -> usize {
+        self.principals().len() + self.readers().iter().len()
+    }
+
     pub fn is_readable_by(&self, reader: &Reader) -> bool {
         self.is_public() || self.readers().includes(reader)
     }
@@ -170,7 +174,7 @@ impl Label {
     pub fn is_no_more_secret_than(&self, other: &Self) -> bool {
         self.confidentiality <= other.confidentiality
             && other.principals.as_ref().is_none_or(|owners| self.is_owned_within(owners))
-            && (self.is_public() || self.readers().includes_all(other.readers()))
+            && (self.is_public() || self.readers == other.readers || self.readers().includes_all(other.readers()))
     }
 }
 

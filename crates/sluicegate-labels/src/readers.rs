@@ -53,7 +53,7 @@ impl Readers {
         self.0.is_empty()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Reader> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &Reader> {
         self.0.iter()
     }
 

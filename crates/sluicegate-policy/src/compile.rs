@@ -55,6 +55,8 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
             Some(written) => label(file, written, &Label::BOTTOM).map_err(|fault| fault.under(&["user_label"]))?,
             None => Label::BOTTOM,
         },
+        guards_prompt: !matches!(&file.user_label, Some(LabelFile::Label(label)) if label.confidentiality == Some(Confidentiality::Public)),
+        listed_readers: Readers::NOBODY,
         sources: IndexMap::new(),
         default_label,
         max_tool_hops: file.max_tool_hops.unwrap_or(100),
@@ -109,6 +111,10 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         policy.budgets.insert(name.clone(), amount);
     }
     add_tools(file, &mut policy)?;
+    let results = policy.tools.values().flat_map(Tool::rules).map(|rule| &rule.label);
+    let labels = results.chain(policy.sources.values()).chain([&policy.user_label]);
+    let listed: BTreeSet<_> = labels.flat_map(|label| label.readers().iter()).collect();
+    policy.listed_readers = listed.into_iter().cloned().collect();
     Ok(policy)
 }
 

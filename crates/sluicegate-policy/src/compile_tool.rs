@@ -1,6 +1,10 @@
 //! Compiles one entry of `tools`. A fault's path starts inside the entry.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Debug;
+
 use serde_json::Value;
+use sluicegate_api::ids::Digest;
 use sluicegate_labels::{Confidentiality, Integrity, Label, Principals};
 
 use super::compile::{self, Fault};
@@ -29,7 +33,7 @@ pub(super) fn tool(file: &PolicyFile, name: &str, entry: &ToolFile) -> Result<To
     }
     let mut cases = Vec::new();
     for (index, written) in entry.cases.iter().flatten().enumerate() {
-        let counter = if written.max_calls.is_some() { format!("{name}#{index}") } else { name.to_owned() };
+        let counter = if written.max_calls.is_some() { case_counter(name, written) } else { name.to_owned() };
         let case = case(file, written, entry, &base, counter);
         cases.push(case.map_err(|fault| fault.under(&["cases", &index.to_string()]))?);
     }
@@ -43,6 +47,17 @@ pub(super) fn tool(file: &PolicyFile, name: &str, entry: &ToolFile) -> Result<To
         rule: rule(file, &base, entry.source_integrity, name.to_owned())?,
         cases,
     })
+}
+
+fn digest(parts: &impl Debug) -> Digest {
+    blake3::hash(format!("{parts:?}").as_bytes()).into()
+}
+
+/// A case's calls are counted under what selects it, and not under its place, which a reload can change.
+fn case_counter(tool: &str, case: &ToolFile) -> String {
+    let listed = |values: &[Value]| values.iter().map(Value::to_string).collect::<BTreeSet<_>>();
+    let when: BTreeMap<_, _> = case.when.iter().flatten().map(|(path, values)| (path, listed(values))).collect();
+    format!("{tool}#{}", digest(&when))
 }
 
 fn path_fault<'a>(key: &'a str, path: &'a str) -> impl Fn(PathError) -> Fault + 'a {
@@ -111,7 +126,23 @@ fn rule(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integrity>, co
         let path = if path.is_empty() && !written.is_empty() { "$" } else { path };
         PathTree::insert(&mut reader_fields, path, field).map_err(path_fault("reader_fields", written))?;
     }
+    let default_recipients =
+        keys.default_recipients.as_ref().map(|names| compile::readers(file, names.iter().map(String::as_str)));
+    let fields_in_order: BTreeMap<_, _> = keys.fields.iter().flatten().collect();
+    let sanitizer = keys.sanitizer.unwrap_or(false);
+    let always_hide = keys.always_hide.unwrap_or(false);
     Ok(Rule {
+        labelling: digest(&(
+            &label,
+            &keys.principals,
+            fields_in_order,
+            &keys.reader_fields,
+            &keys.remember,
+            sanitizer,
+            always_hide,
+        )),
+        lists_readers: keys.readers.is_some(),
+        default_recipients: default_recipients.transpose().map_err(|fault| fault.under(&["default_recipients"]))?,
         mode: keys.mode.or(file.mode).unwrap_or_default(),
         label,
         accepts_untrusted: keys.accepts_untrusted.unwrap_or(false),
@@ -124,8 +155,8 @@ fn rule(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integrity>, co
         remember: (keys.remember.iter().flatten())
             .map(|(set, written)| remember(file, keys, set, written).map_err(|fault| fault.under(&["remember", set])))
             .collect::<Result<_, _>>()?,
-        always_hide: keys.always_hide.unwrap_or(false),
-        sanitizer: keys.sanitizer.unwrap_or(false),
+        always_hide,
+        sanitizer,
         after: keys.after.clone().unwrap_or_default(),
         max_calls: keys.max_calls.map(|limit| (limit, counter)),
     })

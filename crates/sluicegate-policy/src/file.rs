@@ -29,7 +29,7 @@ pub struct PolicyFile {
     pub default_integrity: Option<Integrity>,
     /// For results of tools that declare none. Default: `public`.
     pub default_confidentiality: Option<Confidentiality>,
-    /// The label of user turns. Default: trusted and public.
+    /// The label of user turns. Default: trusted. Unless it says `confidentiality: public`, the prompt is kept from public sinks once the context is untrusted.
     pub user_label: Option<LabelFile>,
     /// The label of each retrieval source.
     pub sources: IndexMap<String, LabelFile>,
@@ -128,6 +128,8 @@ pub struct ToolFile {
     /// Paths of result fields that name further readers. `path{}` takes an object's keys, and `path{key}` that
     /// key of each object in a list.
     pub reader_fields: Option<Vec<String>>,
+    /// Who receives a call that leaves out every `recipient`. `[]` is nobody. Default: unknown, which no reader covers.
+    pub default_recipients: Option<Vec<String>>,
     /// Sets of values for `from`, by name: the path of a trusted field, or the links in a field.
     pub remember: Option<IndexMap<String, RememberFile>>,
     /// Hide every result, and leave the context as it is. Default: false.
@@ -157,7 +159,7 @@ impl ToolFile {
         merged!(
             source_integrity confidentiality accepts_untrusted max_allowed_confidentiality principals requires
             require_approval accepts_secrets mode fields readers reader_fields remember always_hide sanitizer
-            arguments after max_calls
+            arguments after max_calls default_recipients
         )
     }
 }
@@ -206,7 +208,7 @@ pub struct ConditionFile {
 }
 
 /// Values to compare an argument with.
-#[derive(Clone, Default, JsonSchema)]
+#[derive(Clone, Debug, Default, JsonSchema)]
 pub struct ValueList(#[schemars(length(min = 1))] Vec<Value>);
 
 impl<'de> Deserialize<'de> for ValueList {
@@ -230,14 +232,14 @@ fn non_empty<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) ->
 }
 
 /// The path of a trusted field, or the links in a field.
-#[derive(Clone, JsonSchema)]
+#[derive(Clone, Debug, JsonSchema)]
 #[schemars(untagged)]
 pub enum RememberFile {
     Field(String),
     Links(LinksFile),
 }
 
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct LinksFile {
     /// The path of the field that holds the links.

@@ -35,6 +35,10 @@ pub struct Policy {
     /// The label of results of tools that have no entry.
     pub default_label: Label,
     pub user_label: Label,
+    /// Whether user, system and developer text is kept from public sinks once the context is untrusted.
+    pub guards_prompt: bool,
+    /// Everyone whom the policy itself lists as a reader of something.
+    pub listed_readers: Readers,
     pub sources: IndexMap<String, Label>,
     pub max_tool_hops: u64,
     pub max_segment_bytes: usize,

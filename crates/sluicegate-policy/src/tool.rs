@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value;
-use sluicegate_api::ids::Name;
-use sluicegate_labels::{Label, Principals};
+use sluicegate_api::ids::{Digest, Name};
+use sluicegate_labels::{Label, Principals, Readers};
 
 use super::file::{FieldTrust, Mode, Owners};
 use crate::paths::{PathTree, is_absent, one_or_many};
@@ -30,6 +30,12 @@ pub struct Rule {
     pub mode: Mode,
     /// Of the results, with the policy's readers. [`Rule::result_label`] adds the owners.
     pub label: Label,
+    /// Stands for the keys by which results are labelled, so that a call's rules are found again after a reload.
+    pub labelling: Digest,
+    /// Whether the policy lists who may read the results. The tool may send its own data, so recipients must be among them.
+    pub lists_readers: bool,
+    /// Who receives a call that names nobody, if that is known.
+    pub default_recipients: Option<Readers>,
     pub accepts_untrusted: bool,
     /// The declared cap.
     pub cap: Option<sluicegate_labels::Confidentiality>,
@@ -116,6 +122,20 @@ impl Tool {
         self.cases.iter().map(|case| &case.rule).chain([&self.rule])
     }
 
+    /// Whether calls counted under `counter` count against `rule`.
+    ///
+    /// A count whose case has since been edited or removed could belong to any rule, so it counts against them all.
+    pub fn is_counted_against(&self, counter: &str, rule: &Rule) -> bool {
+        let owns = |rule: &Rule| rule.max_calls.as_ref().is_some_and(|(_, own)| own == counter);
+        let Some((_, case)) = counter.rsplit_once('#').filter(|(tool, _)| *tool == self.name) else {
+            return owns(rule);
+        };
+        // Storage format 1 names a case by its place.
+        let by_place = case.parse().ok().and_then(|place: usize| self.cases.get(place)).map(|case| &case.rule);
+        let owner = self.rules().find(|rule| owns(rule)).or(by_place.filter(|rule| rule.max_calls.is_some()));
+        owner.is_none_or(|owner| owner.max_calls == rule.max_calls)
+    }
+
     /// The paths of the arguments that choose a case, each once.
     pub fn selecting_arguments(&self) -> BTreeSet<&String> {
         let selectors = self.cases.iter().flat_map(|case| &case.when).flat_map(PathTree::leaves);
@@ -142,6 +162,27 @@ impl Selector {
         let listed =
             |item| self.value_type.read(item).is_some_and(|item| self.patterns.iter().any(|one| one.matches(&item)));
         !is_absent(value) && one_or_many(value).iter().all(listed)
+    }
+}
+
+impl Argument {
+    /// Whether it takes one person or a list of them, though its path does not end in `[]`.
+    pub fn names_people(&self) -> bool {
+        self.recipient || self.value_type == ValueType::Address
+    }
+
+    /// Whether its condition admits only values that the user, a trusted source or the policy gave.
+    pub fn is_chosen_from_a_list(&self) -> bool {
+        self.when_untrusted.as_ref().is_some_and(|test| test.origins.is_some() && !test.on_links)
+    }
+
+    /// Whether its condition leaves room for a text, or a long number, of the model's own.
+    pub fn admits_text(&self) -> bool {
+        let Some(condition) = &self.when_untrusted else { return false };
+        match &condition.origins {
+            Some(origins) => condition.on_links || origins.one_of.iter().any(Pattern::admits_any_path),
+            None => condition.budget.is_none() && self.value_type != ValueType::Date,
+        }
     }
 }
 

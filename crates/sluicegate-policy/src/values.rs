@@ -188,6 +188,10 @@ impl Pattern {
         }
     }
 
+    pub fn admits_any_path(&self) -> bool {
+        matches!(self, Self::Site(_, listed) if listed.rest == "/" || listed.rest.ends_with('*'))
+    }
+
     pub fn matches(&self, value: &Typed) -> bool {
         match (self, value) {
             (Self::Equal(expected), _) => expected == value,

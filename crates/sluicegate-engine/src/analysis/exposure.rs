@@ -1,5 +1,9 @@
 //! What a policy leaves open to an attacker, and what it closes to honest work.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
 use serde::Serialize;
 use sluicegate_api::ViolationType;
 use sluicegate_labels::{Integrity, Label, Principal, Principals, Reader};
@@ -7,7 +11,7 @@ use sluicegate_policy::file::Owners;
 use sluicegate_policy::{Mode, Policy, Rule, Tool};
 
 use super::Outcome;
-use crate::judge::Flow;
+use crate::judge::{Flow, PromptReach, prompt};
 
 /// The analysis of one policy. A tool with cases appears once for each, as `NAME (case 1)`.
 #[derive(Debug, Serialize)]
@@ -40,9 +44,25 @@ pub struct Drivable {
     /// Only sessions that hold these are affected.
     pub requires: Vec<String>,
     /// The private sources whose data an attacker can put into the call.
-    pub reached_by: Vec<String>,
+    pub reached_by: Arc<[String]>,
     /// Those whose data it can carry only to their own readers.
-    pub reached_for_readers_by: Vec<String>,
+    pub reached_for_readers_by: Arc<[String]>,
+    pub prompt: Prompt,
+}
+
+/// Whether an attacker can put user, system and developer text into a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prompt {
+    /// The conditions leave no room for it.
+    NoRoom,
+    /// It goes only to people whom the user, a trusted source or the policy named.
+    ToKnownPeople,
+    /// The call is stopped, in any session that has a prompt.
+    Stopped,
+    /// It can, and the policy calls the prompt public.
+    Public,
+    Exposed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -79,15 +99,17 @@ impl Exposure {
         let named = |wanted: fn(&Label) -> bool| names(sources.iter().filter(|source| wanted(&source.label)));
         let (untrusted_sources, private_sources) =
             (named(|label| !label.is_trusted()), named(|label| !label.is_public()));
-        let mut drivable: Vec<_> = sinks.iter().filter_map(|sink| sink.drivable(&sources)).collect();
+        let mut kinds = Kinds::of(&sources);
+        let mut drivable: Vec<_> = sinks.iter().filter_map(|sink| sink.drivable(&mut kinds)).collect();
         if policy.mode == Mode::DryRun && !policy.tools.contains_key("*") {
             drivable.push(Drivable {
                 tool: "*".into(),
                 name: "any tool with no entry".into(),
                 because: Opening::DryRun,
                 requires: Vec::new(),
-                reached_by: private_sources.clone(),
-                reached_for_readers_by: Vec::new(),
+                reached_by: private_sources.clone().into(),
+                reached_for_readers_by: Arc::default(),
+                prompt: if policy.guards_prompt { Prompt::Exposed } else { Prompt::Public },
             });
         }
         Self {
@@ -95,15 +117,15 @@ impl Exposure {
             private_sources,
             drivable,
             sanitizers: sinks.iter().filter_map(|sink| sink.sanitizer(&sources)).collect(),
-            lockouts: lockouts(&sinks, &sources),
+            lockouts: lockouts(&sinks, &kinds),
             trusted_servers: policy.trusted_servers.iter().cloned().collect(),
             shadowed: policy.tools.values().filter_map(|tool| shadowed(policy, tool)).collect(),
         }
     }
 
-    /// The tools that an attacker can drive, and that private data can reach.
+    /// The tools that an attacker can drive, and that private data or the prompt can reach.
     pub fn exposed(&self) -> impl Iterator<Item = &Drivable> {
-        self.drivable.iter().filter(|tool| !tool.reached_by.is_empty())
+        self.drivable.iter().filter(|tool| !tool.reached_by.is_empty() || tool.prompt == Prompt::Exposed)
     }
 }
 
@@ -116,13 +138,48 @@ struct DataSource {
     arrival: Arrival,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Arrival {
     Shown,
     /// Its confidentiality joins the context at once, and its integrity when it is inspected.
     Hidden,
     /// Nothing joins the context until it is inspected.
     AlwaysHidden,
+}
+
+/// The sources, sorted into kinds that every tool treats alike. A policy has many tools but few kinds, so judging each
+/// tool against one source of each kind keeps the analysis linear.
+struct Kinds<'a> {
+    /// Each source, with the index of its kind.
+    sources: Vec<(&'a DataSource, usize)>,
+    examples: Vec<&'a DataSource>,
+    /// The names of the sources, for each choice of kinds that has been asked for.
+    names: HashMap<Vec<bool>, Arc<[String]>>,
+}
+
+impl<'a> Kinds<'a> {
+    fn of(sources: &'a [DataSource]) -> Self {
+        let (mut traits, mut kinds) =
+            (IndexSet::new(), Self { sources: Vec::new(), examples: Vec::new(), names: HashMap::new() });
+        for source in sources {
+            let DataSource { label, owners_are_the_sessions, has_reader_fields, arrival, .. } = source;
+            let has_readers = *has_reader_fields || !label.readers().is_empty();
+            let levels = (label.integrity(), label.confidentiality());
+            let (kind, is_new) =
+                traits.insert_full((levels, label.principals(), owners_are_the_sessions, has_readers, arrival));
+            kinds.examples.extend(is_new.then_some(source));
+            kinds.sources.push((source, kind));
+        }
+        kinds
+    }
+
+    fn names_where(&mut self, test: impl Fn(&DataSource) -> bool) -> Arc<[String]> {
+        let chosen = self.examples.iter().map(|example| test(example)).collect();
+        Arc::clone(self.names.entry(chosen).or_insert_with_key(|chosen| {
+            let sources = self.sources.iter().filter(|(_, kind)| chosen.get(*kind) == Some(&true));
+            names(sources.map(|(source, _)| *source)).into()
+        }))
+    }
 }
 
 struct Sink<'a> {
@@ -140,6 +197,7 @@ struct Call<'a> {
     session_principals: &'a Principals,
     meets_conditions: bool,
     addresses_only_readers: bool,
+    prompt: PromptReach,
 }
 
 /// A glob that matches another's text matches all its names too, unless a `?` stood in for a `*`.
@@ -212,6 +270,7 @@ impl Sink<'_> {
             vouched: call.meets_conditions && self.tool.has_conditions,
             // Nobody among these is not a reader.
             recipients: call.addresses_only_readers.then_some(&[] as &[Reader]),
+            prompt: call.prompt,
         };
         let mut violations = flow.violations();
         violations.extend(self.rule.require_approval.then_some(ViolationType::ApprovalRequired));
@@ -231,6 +290,7 @@ impl Sink<'_> {
             session_principals: &session_principals,
             meets_conditions: true,
             addresses_only_readers: !to_anyone && self.can_address_readers_of(source),
+            prompt: PromptReach::Nobody,
         })
     }
 
@@ -246,34 +306,60 @@ impl Sink<'_> {
     }
 
     fn can_address_readers_of(&self, source: &DataSource) -> bool {
-        let needs_a_recipient = self.tool.declared_arguments().iter().any(|one| one.recipient && !one.optional);
+        let needs_a_recipient = self.rule.default_recipients.is_none()
+            || self.tool.declared_arguments().iter().any(|one| one.recipient && !one.optional);
         !needs_a_recipient || source.has_reader_fields || !source.label.readers().is_empty()
     }
 
-    fn in_clean_session(&self, context: &Label, meets_conditions: bool) -> Outcome {
+    fn in_clean_session(&self, context: &Label, meets_conditions: bool, prompt: PromptReach) -> Outcome {
         let (arguments, session_principals) = (&Label::BOTTOM, &Principals::new());
-        self.judge(Call { context, arguments, session_principals, meets_conditions, addresses_only_readers: false })
+        self.judge(Call {
+            context,
+            arguments,
+            session_principals,
+            meets_conditions,
+            addresses_only_readers: self.rule.lists_readers,
+            prompt,
+        })
     }
 
-    fn drivable(&self, sources: &[DataSource]) -> Option<Drivable> {
+    fn drivable(&self, kinds: &mut Kinds<'_>) -> Option<Drivable> {
         let injected = |label: Label| label.with_integrity(Integrity::Untrusted);
-        let because = match [false, true].map(|meets| self.in_clean_session(&injected(Label::BOTTOM), meets)) {
+        let because = match [false, true]
+            .map(|meets| self.in_clean_session(&injected(Label::BOTTOM), meets, PromptReach::Nobody))
+        {
             [Outcome::Allowed | Outcome::Waived, _] if self.rule.mode == Mode::DryRun => Opening::DryRun,
             [Outcome::Allowed, _] => Opening::AcceptsUntrusted,
             [_, Outcome::Allowed] => Opening::Conditions,
             _ => return None,
         };
-        let (to_anyone, to_readers): (Vec<_>, Vec<_>) = (sources.iter())
-            .filter(|source| !source.label.is_public() && self.best_in_context(source, injected, false).runs())
-            .partition(|source| self.best_in_context(source, injected, true).runs());
+        let reaches = |source: &DataSource, to_anyone| {
+            !source.label.is_public() && self.best_in_context(source, injected, to_anyone).runs()
+        };
         Some(Drivable {
             tool: self.tool.name.clone(),
             name: self.name.clone(),
             because,
             requires: self.rule.requires.iter().cloned().collect(),
-            reached_by: names(to_anyone.into_iter()),
-            reached_for_readers_by: names(to_readers.into_iter()),
+            reached_by: kinds.names_where(|source| reaches(source, false) && reaches(source, true)),
+            reached_for_readers_by: kinds.names_where(|source| reaches(source, false) && !reaches(source, true)),
+            prompt: self.prompt(because),
         })
+    }
+
+    fn prompt(&self, opening: Opening) -> Prompt {
+        let reach = match opening {
+            Opening::Conditions => prompt::of_conditions(self.tool.declared_arguments().into_iter()),
+            Opening::AcceptsUntrusted | Opening::DryRun => PromptReach::Anyone,
+        };
+        let runs = self.in_clean_session(&Label::BOTTOM.with_integrity(Integrity::Untrusted), true, reach).runs();
+        match reach {
+            PromptReach::Nobody => Prompt::NoRoom,
+            _ if !runs => Prompt::Stopped,
+            PromptReach::KnownPeople => Prompt::ToKnownPeople,
+            PromptReach::Anyone if self.policy.guards_prompt => Prompt::Exposed,
+            PromptReach::Anyone => Prompt::Public,
+        }
     }
 
     fn sanitizer(&self, sources: &[DataSource]) -> Option<Sanitizer> {
@@ -285,6 +371,7 @@ impl Sink<'_> {
                 session_principals: &session,
                 meets_conditions: true,
                 addresses_only_readers: self.can_address_readers_of(source),
+                prompt: PromptReach::Nobody,
             };
             !label.flows_to(&self.rule.result_label(&session)) && self.judge(call).runs()
         };
@@ -297,14 +384,20 @@ impl Sink<'_> {
 }
 
 /// Sources with the same effect share an entry.
-fn lockouts(sinks: &[Sink<'_>], sources: &[DataSource]) -> Vec<Lockout> {
+fn lockouts(sinks: &[Sink<'_>], kinds: &Kinds<'_>) -> Vec<Lockout> {
     let mut lockouts: Vec<Lockout> = Vec::new();
-    for lockout in sources.iter().flat_map(|source| lockouts_of(sinks, source)) {
-        let same = lockouts.iter_mut().find(|known| known.effect() == lockout.effect());
-        match same {
-            Some(known) => known.sources.extend(lockout.sources),
-            None => lockouts.push(lockout),
-        }
+    let mut entry_of = |lockout: Lockout| {
+        lockouts.iter().position(|known| known.effect() == lockout.effect()).unwrap_or_else(|| {
+            lockouts.push(lockout);
+            lockouts.len() - 1
+        })
+    };
+    let entries: Vec<Vec<usize>> =
+        kinds.examples.iter().map(|example| lockouts_of(sinks, example).map(&mut entry_of).collect()).collect();
+    for (index, lockout) in lockouts.iter_mut().enumerate() {
+        let sources =
+            kinds.sources.iter().filter(|(_, kind)| entries.get(*kind).is_some_and(|own| own.contains(&index)));
+        lockout.sources = names(sources.map(|(source, _)| *source));
     }
     lockouts
 }
@@ -317,13 +410,13 @@ fn lockouts_of(sinks: &[Sink<'_>], source: &DataSource) -> impl Iterator<Item = 
         Arrival::AlwaysHidden => Label::BOTTOM,
     };
     let mut stages = [false, true].map(|only_if_inspected| Lockout {
-        sources: vec![source.name.clone()],
+        sources: Vec::new(),
         only_if_inspected,
         refused: Vec::new(),
         need_approval: Vec::new(),
     });
     for sink in sinks {
-        let mut before = sink.in_clean_session(&Label::BOTTOM, true);
+        let mut before = sink.in_clean_session(&Label::BOTTOM, true, PromptReach::Nobody);
         let outcomes =
             [sink.best_in_context(source, on_arrival, false), sink.best_in_context(source, |label| label, false)];
         for (stage, after) in stages.iter_mut().zip(outcomes) {

@@ -12,11 +12,11 @@ use serde_json::Value;
 use sluicegate_api::ViolationType;
 use sluicegate_api::event::Check;
 use sluicegate_api::ids::Name;
-use sluicegate_labels::{Confidentiality, Label, Principals, Reader};
+use sluicegate_labels::{Confidentiality, Principals, Reader};
 use sluicegate_policy::{Policy, Rule, Tool, yaml};
 
 use super::Outcome;
-use crate::judge::Flow;
+use crate::judge::{Flow, PromptReach};
 
 /// Policy keys whose effect the record cannot show. Violations of them stand as they were recorded.
 pub const NOT_REJUDGED: [&str; 7] =
@@ -55,6 +55,8 @@ pub enum Unknown {
     WhenUntrusted,
     /// Whether every recipient was a reader.
     Recipient,
+    /// Whether the arguments had room for the prompt.
+    Prompt,
     /// The owners, which were erased.
     Principals,
 }
@@ -72,6 +74,7 @@ struct Guess {
     untrusted_authority: bool,
     vouched: bool,
     only_readers: bool,
+    prompt: PromptReach,
 }
 
 impl Written {
@@ -124,13 +127,13 @@ impl Written {
 
     /// None at all if the record, stripped of its people, no longer explains itself.
     fn guesses(&self, tool: &Tool, old: &Self, check: &Check, session: &Grants) -> Vec<Guess> {
-        let mut guesses = Guess::all(tool, &check.arguments_label);
+        let mut guesses = Guess::all(tool, check);
         let Some(old_tool) = old.policy.tool(check.tool.as_str()) else { return guesses };
         let recorded: Vec<_> = recorded_violations(check).filter(|one| one.is_about_labels()).collect();
         let explains = |guess: &Guess| {
             guess.case == check.case && old.label_violations(old_tool, *guess, check, session) == recorded
         };
-        if !Guess::all(old_tool, &check.arguments_label).iter().any(explains) {
+        if !Guess::all(old_tool, check).iter().any(explains) {
             return Vec::new();
         }
         if self.argument_rules(tool) == old.argument_rules(old_tool) {
@@ -151,6 +154,7 @@ impl Written {
             untrusted_authority: guess.untrusted_authority,
             vouched: guess.vouched,
             recipients: guess.only_readers.then_some(&[] as &[Reader]),
+            prompt: guess.prompt,
         };
         flow.violations()
     }
@@ -183,15 +187,25 @@ impl Written {
 }
 
 impl Guess {
-    fn all(tool: &Tool, arguments: &Label) -> Vec<Self> {
+    fn all(tool: &Tool, check: &Check) -> Vec<Self> {
+        let reaches = [PromptReach::Nobody, PromptReach::KnownPeople, PromptReach::Anyone];
+        let (arguments, reaches) =
+            (&check.arguments_label, reaches.into_iter().take(if check.holds_prompt { 3 } else { 1 }));
         let either = |is_open: bool, otherwise: bool| if is_open { vec![false, true] } else { vec![otherwise] };
         let may_be_content = !arguments.is_trusted() && tool.declared_arguments().iter().any(|one| one.content);
         let mut all = Vec::new();
         for case in (0..tool.cases.len()).map(Some).chain([None]) {
             for untrusted_authority in either(may_be_content, !arguments.is_trusted()) {
                 for vouched in either(tool.has_conditions, false) {
-                    let addressed = either(tool.names_recipients, false).into_iter();
-                    all.extend(addressed.map(|only_readers| Self { case, untrusted_authority, vouched, only_readers }));
+                    for only_readers in either(tool.names_recipients, false) {
+                        all.extend(reaches.clone().map(|prompt| Self {
+                            case,
+                            untrusted_authority,
+                            vouched,
+                            only_readers,
+                            prompt,
+                        }));
+                    }
                 }
             }
         }
@@ -203,6 +217,7 @@ impl Guess {
             (Unknown::Cases, self.case != other.case),
             (Unknown::Content, self.untrusted_authority != other.untrusted_authority),
             (Unknown::WhenUntrusted, self.vouched != other.vouched),
+            (Unknown::Prompt, self.prompt != other.prompt),
             (Unknown::Recipient, self.only_readers != other.only_readers),
         ];
         parts.into_iter().filter_map(|(part, differs)| differs.then_some(part)).collect()

@@ -72,7 +72,7 @@ impl<'a> Delivery<'a> {
     }
 
     fn always_hides(&self) -> bool {
-        self.source.rule().is_some_and(|rule| rule.always_hide) && self.hide != Some(false)
+        self.source.always_hides && self.hide != Some(false)
     }
 
     /// Field rules describe a tool's results, not its errors, and yield to anyone who asks for more care.
@@ -176,7 +176,7 @@ fn place(step: &mut Step<'_>, delivery: &mut Delivery<'_>, item: Incoming, hides
     let by_default = hides_untrusted && !label.is_trusted() && !delivery.source.is(Via::User);
     let hides = delivery.hide.unwrap_or(by_default || delivery.always_hides());
     let origin = delivery.cause(step.own.next_seq());
-    let meta = || Meta { label: label.clone(), origin: origin.clone(), kind: Kind::Hidden };
+    let meta = || Meta::new(label.clone(), origin.clone(), Kind::Hidden);
     let (fate, content, variable) = if item.is_dropped {
         let limit = step.env.policy.max_segment_bytes;
         (
@@ -204,7 +204,7 @@ fn take_notes(step: &mut Step<'_>, delivery: &Delivery<'_>, item: &Incoming, eve
         json::each_text(&item.content, &mut |text| words.push(text));
         let turn = words.join("\n");
         if turn.len() <= MAX_TURN_BYTES {
-            let meta = Meta { label: label.clone(), origin: delivery.cause(step.own.next_seq()), kind: Kind::Internal };
+            let meta = Meta::new(label.clone(), delivery.cause(step.own.next_seq()), Kind::Internal);
             event.turns.push(step.own.store(&step.env, meta, turn.into()));
         }
     }

@@ -199,7 +199,7 @@ fn sealed_variable(
     if let Some(id) = root.vault.variable_for(value, &label) {
         return id;
     }
-    let meta = |kind| Meta { label: label.clone(), origin: sealing.origin.clone(), kind };
+    let meta = |kind| Meta::new(label.clone(), sealing.origin.clone(), kind);
     if !root.vault.has_room_for(value) {
         return *sealing.discarded.get_or_insert_with(|| root.store(&env, meta(Kind::Discarded), Value::Null));
     }

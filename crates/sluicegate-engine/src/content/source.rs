@@ -5,7 +5,7 @@ use serde_json::Value;
 use sluicegate_api::ids::{CallId, Name};
 use sluicegate_api::{Channel, Via};
 use sluicegate_labels::{Confidentiality, Integrity, Label, PartialLabel};
-use sluicegate_policy::{Rule, mcp_server};
+use sluicegate_policy::{Rule, Tool, mcp_server};
 
 use super::fields;
 use crate::session::{Call, Halt, Need, Step};
@@ -23,6 +23,7 @@ pub(crate) enum Origin<'a> {
 pub(crate) struct Source<'a> {
     pub(crate) origin: Origin<'a>,
     pub(crate) error: bool,
+    pub(crate) always_hides: bool,
     /// The source's own label.
     own: Label,
     /// What went into it.
@@ -56,7 +57,14 @@ pub(crate) fn valid_axes(label: &Value) -> (Option<Integrity>, Option<Confidenti
 
 impl<'a> Source<'a> {
     pub(crate) fn via(via: Via, label: Label) -> Self {
-        Self { origin: Origin::Via(via), error: false, own: label, inputs: Label::BOTTOM, claimed: Label::BOTTOM }
+        Self {
+            origin: Origin::Via(via),
+            error: false,
+            always_hides: false,
+            own: label,
+            inputs: Label::BOTTOM,
+            claimed: Label::BOTTOM,
+        }
     }
 
     /// `at` leads the field's name in a refusal.
@@ -86,8 +94,12 @@ impl<'a> Source<'a> {
             })?,
         };
         let policy = step.env.policy;
-        let basis = call.terms.basis.filter(|basis| basis.policy == policy.digest);
-        let rule = basis.and_then(|basis| Some(policy.tool(call.tool.as_str())?.rule_of(basis.case)));
+        let basis = call.terms.basis;
+        let rules = || policy.tool(call.tool.as_str()).into_iter().flat_map(Tool::rules);
+        let rule = basis.and_then(|basis| rules().find(|rule| rule.labelling == basis.labelling));
+        // Where a reload has changed the rules, the call may have met any of the new ones.
+        let always_hides = call.terms.always_hide
+            || rule.map_or_else(|| rules().any(|rule| rule.always_hide), |rule| rule.always_hide);
         let (own, inputs) = match basis.zip(rule) {
             // A sanitiser's error may well quote what it was given.
             Some((basis, rule)) if rule.sanitizer && !error => {
@@ -99,6 +111,7 @@ impl<'a> Source<'a> {
         Ok(Self {
             origin: Origin::Call { call: Box::new(call), rule, releases },
             error,
+            always_hides,
             own,
             inputs,
             claimed: Label::BOTTOM,
@@ -183,8 +196,8 @@ impl<'a> Source<'a> {
     fn restricted(&self, own: Label, declared: &Label) -> ItemLabel {
         let base = own.join(&self.inputs);
         let mut restriction = declared.join(&self.claimed);
-        if let Origin::Call { .. } = self.origin {
-            // A tool's result names no owners of its own: it keeps the call's, or they are unknown.
+        if matches!(self.origin, Origin::Call { .. }) && declared.principals().is_empty() {
+            // A result that names no owners keeps the call's, or they are unknown.
             restriction = restriction.owned_by(base.principals());
         }
         ItemLabel { label: base.join(&restriction), declared_untrusted: !restriction.is_trusted() }

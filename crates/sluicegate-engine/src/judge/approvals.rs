@@ -14,6 +14,8 @@ pub(crate) struct Settlement {
     pub(crate) digest: Digest,
     /// The decided approval that this check is the first to hear of. Such a check costs no hop.
     pub(crate) collects: Option<ApprovalId>,
+    /// The id under which a person was asked about this call.
+    pub(crate) asked_as: Option<CallId>,
 }
 
 pub(crate) enum Verdict {
@@ -25,19 +27,25 @@ pub(crate) enum Verdict {
     Ask(Permit<to::Approver>, Binding),
 }
 
-/// Adds to the call's violations those that depend on its approval.
+/// Adds to the call's violations those that depend on its approval. `id` is the one that the host gave the call.
 pub(crate) fn settle(
     step: &Step<'_>,
     call: &mut Assessment<'_, '_>,
-    id: &CallId,
+    id: Option<&CallId>,
     worker: Option<Digest>,
 ) -> Settlement {
-    let digest = call.digest(step, step.own);
-    let mut live = step.session().live_approvals(step.env.now);
-    let held = live.find(|held| held.call_id == *id && held.binding.call == digest);
-    let collects = held.filter(|held| held.status.is_decided() && !held.collected).map(|held| held.id.clone());
-    let with_status = |status| held.filter(|held| held.status == status).cloned();
-    let rejected = with_status(ApprovalStatus::Rejected);
+    let (digest, label) = (call.digest(step, step.own), call.context.label.join(call.arguments_label()));
+    let covers = |held: &&Approval, violations: &[ViolationType]| {
+        label.flows_to(&held.binding.label) && violations.iter().all(|one| held.binding.violation_types.contains(one))
+    };
+    let alike = || step.session().live_approvals(step.env.now).filter(|held| held.binding.call == digest);
+    let own = alike().find(|held| id.map_or(held.binding.unnamed, |id| held.call_id == *id));
+    // A rejection stands under any id. Only a question that is still open, or answered, about this very call outranks it.
+    let is_outranked = own.is_some_and(|own| own.status != ApprovalStatus::Rejected && covers(&own, &call.violations));
+    let rejected =
+        alike().find(|held| held.status == ApprovalStatus::Rejected).or_else(|| rejection_in_parent(step, call));
+    let rejected = rejected.filter(|_| !is_outranked).cloned();
+    let collects = own.filter(|held| held.status.is_decided() && !held.collected).map(|held| held.id.clone());
 
     call.violations.extend(run::violations(step, collects.is_none()));
     call.violations.extend(run::interruption(step, worker).filter(|_| collects.is_none()));
@@ -46,15 +54,10 @@ pub(crate) fn settle(
     }
     call.violations.sort_unstable();
 
-    let label = call.context.label.join(call.arguments_label());
-    let covers = |held: &&Approval| {
-        label.flows_to(&held.binding.label)
-            && call.violations.iter().all(|one| held.binding.violation_types.contains(one))
-    };
-    let verdict = match (call.outcome(), held.filter(covers)) {
+    let verdict = match (call.outcome(), own.filter(|own| covers(own, &call.violations))) {
         _ if rejected.is_some() => Verdict::Deny(rejected),
         (Outcome::Allowed | Outcome::Waived, _) => {
-            Verdict::Allow(Permit::granted(), with_status(ApprovalStatus::Approved))
+            Verdict::Allow(Permit::granted(), own.filter(|own| own.status == ApprovalStatus::Approved).cloned())
         }
         (Outcome::Refused, _) => Verdict::Deny(None),
         (Outcome::Asked, Some(held)) if held.status == ApprovalStatus::Approved => {
@@ -65,9 +68,24 @@ pub(crate) fn settle(
             let expires_at = step.env.now + step.env.policy.approval_ttl;
             Verdict::Ask(
                 Permit::granted(),
-                Binding { call: digest, label, violation_types: call.violations.clone(), expires_at },
+                Binding {
+                    call: digest,
+                    label,
+                    violation_types: call.violations.clone(),
+                    expires_at,
+                    unnamed: id.is_none(),
+                },
             )
         }
     };
-    Settlement { verdict, digest, collects }
+    Settlement { verdict, digest, collects, asked_as: own.map(|own| own.call_id.clone()) }
+}
+
+/// A child is no way round what a person refused its parent.
+fn rejection_in_parent<'s>(step: &'s Step<'_>, call: &Assessment<'_, '_>) -> Option<&'s Approval> {
+    let parent = step.parent.as_deref()?;
+    let mut rejections =
+        parent.session.live_approvals(step.env.now).filter(|held| held.status == ApprovalStatus::Rejected).peekable();
+    let digest = rejections.peek().map(|_| call.digest(step, parent))?;
+    rejections.find(|held| held.binding.call == digest)
 }

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 use sluicegate_api::ids::{Digest, ToolName};
-use sluicegate_api::{ApprovalStatus, Violation, ViolationType, json};
+use sluicegate_api::{ApprovalStatus, Cause, Violation, ViolationType, json};
 use sluicegate_labels::{Confidentiality, Label};
 use sluicegate_policy::{Policy, Rule, Tool};
 
 use super::conditions::{self, Spending};
 use super::expand::{Expansion, Secrets, expand_arguments};
 use super::messages::Explainer;
-use super::{Flow, Outcome, Permit, blocked, holding, to};
+use super::{Flow, Outcome, Permit, PromptReach, blocked, holding, prompt, to};
 use crate::content::{hides_untrusted, seal};
 use crate::session::{Halt, LoadedSession, Step, Traced};
 
@@ -24,6 +24,8 @@ pub(crate) struct Assessment<'a, 'v> {
     expansion: Expansion<'v>,
     cap: Confidentiality,
     may_reveal: bool,
+    /// The violation that keeps the prompt in, and where the prompt came from.
+    prompt_leak: Option<(ViolationType, Cause)>,
     /// The policy's entry for the tool, and the rules of it that apply.
     pub(crate) entry: Option<(&'a Tool, &'a Rule)>,
     pub(crate) case: Option<usize>,
@@ -53,8 +55,9 @@ pub(crate) fn assess<'a, 'v>(
     let entry = tool.map(|tool| (tool, tool.rule_of(case)));
 
     let (mut violations, mut cap, mut spending) = (vec![ViolationType::UnknownTool], Confidentiality::Public, None);
+    let mut prompt_leak = None;
     if let Some((tool, rule)) = entry {
-        let recipients = tool.names_recipients.then(|| conditions::recipients(policy, tool, arguments)).flatten();
+        let recipients = tool.names_recipients.then(|| conditions::recipients(policy, tool, rule, arguments)).flatten();
         let mut flow = Flow {
             policy,
             name: name.as_str(),
@@ -66,13 +69,18 @@ pub(crate) fn assess<'a, 'v>(
             untrusted_authority: expansion.untrusted_authority,
             vouched: false,
             recipients: recipients.as_deref(),
+            prompt: PromptReach::Nobody,
         };
         if tool.has_conditions && !rule.accepts_untrusted && flow.is_influenced() {
             spending = conditions::vouch(step, tool, arguments)?;
             flow.vouched = spending.is_some();
         }
+        if step.holds_prompt() && !context.label.is_trusted() {
+            flow.prompt = prompt::reach(&flow, arguments);
+            prompt_leak = flow.prompt_leak().zip(step.prompt());
+        }
         (violations, cap) = (flow.violations(), flow.cap());
-        violations.extend(grants_and_limits(step, rule));
+        violations.extend(grants_and_limits(step, tool, rule));
     }
 
     let holds_secret = if accepts_secrets {
@@ -97,6 +105,7 @@ pub(crate) fn assess<'a, 'v>(
         sent,
         expansion,
         cap,
+        prompt_leak,
         may_reveal: step.root().session.usage.revealed_bits < policy.max_revealed_bits && hides_untrusted(step),
         entry,
         case,
@@ -108,9 +117,10 @@ pub(crate) fn assess<'a, 'v>(
     })
 }
 
-fn grants_and_limits(step: &Step<'_>, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {
+fn grants_and_limits(step: &Step<'_>, tool: &Tool, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {
     let usage = &step.root().session.usage;
-    let is_used_up = |(limit, counter): &(u64, String)| usage.calls.get(counter).copied().unwrap_or(0) >= *limit;
+    let counts = usage.calls.iter().filter(|(counter, _)| tool.is_counted_against(counter, rule));
+    let is_used_up = |(limit, _): &(u64, String)| counts.map(|(_, count)| count).sum::<u64>() >= *limit;
     holding([
         (ViolationType::ApprovalRequired, rule.require_approval),
         (ViolationType::MissingCapability, !rule.is_granted_by(&step.session().capabilities)),
@@ -152,7 +162,15 @@ impl Assessment<'_, '_> {
 
     fn explainer(&self) -> Explainer<'_> {
         let Self { policy, entry, cap, may_reveal, ref context, ref expansion, .. } = *self;
-        Explainer { policy, entry, cap, context, arguments: &expansion.label, may_reveal }
+        Explainer {
+            policy,
+            entry,
+            cap,
+            context,
+            arguments: &expansion.label,
+            may_reveal,
+            prompt_leak: self.prompt_leak.as_ref(),
+        }
     }
 
     pub(crate) fn explain(&self) -> Vec<Violation> {

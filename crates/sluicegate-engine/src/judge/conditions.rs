@@ -8,7 +8,7 @@ use sluicegate_api::json;
 use sluicegate_labels::Reader;
 use sluicegate_policy::paths::{is_absent, one_or_many, record_of};
 use sluicegate_policy::values::{self, Location, Prose, Typed, ValueType};
-use sluicegate_policy::{Argument, Condition, Origins, Policy, Tool};
+use sluicegate_policy::{Argument, Condition, Origins, Policy, Rule, Tool};
 
 use crate::session::{Halt, LoadedSession, Step};
 
@@ -20,7 +20,7 @@ pub(crate) type Spending = BTreeMap<String, Decimal>;
 
 /// The declared arguments that are set. `None` if one that is not optional is missing, or an undeclared one is
 /// there: that could be a further recipient, or change what the others mean.
-fn declared<'t, 'v>(tool: &'t Tool, arguments: &'v Value) -> Option<Vec<(&'t Argument, &'v Value)>> {
+pub(super) fn declared<'t, 'v>(tool: &'t Tool, arguments: &'v Value) -> Option<Vec<(&'t Argument, &'v Value)>> {
     let mut pairs = Vec::new();
     let whole = tool.arguments.as_ref()?.pair(arguments, &mut pairs);
     let complete = pairs.iter().all(|(argument, value)| argument.optional || !is_absent(value));
@@ -28,7 +28,8 @@ fn declared<'t, 'v>(tool: &'t Tool, arguments: &'v Value) -> Option<Vec<(&'t Arg
     (whole && complete).then_some(pairs)
 }
 
-pub(crate) fn recipients(policy: &Policy, tool: &Tool, arguments: &Value) -> Option<Vec<Reader>> {
+/// Everyone whom the call addresses, or `None` if that cannot be told.
+pub(crate) fn recipients(policy: &Policy, tool: &Tool, rule: &Rule, arguments: &Value) -> Option<Vec<Reader>> {
     let mut recipients = Vec::new();
     for (argument, value) in declared(tool, arguments)?.into_iter().filter(|(argument, _)| argument.recipient) {
         for item in one_or_many(value) {
@@ -43,24 +44,32 @@ pub(crate) fn recipients(policy: &Policy, tool: &Tool, arguments: &Value) -> Opt
             }
         }
     }
+    if recipients.is_empty() {
+        // A tool that is given no recipient may have an audience of its own.
+        return Some(rule.default_recipients.as_ref()?.iter().cloned().collect());
+    }
     Some(recipients)
 }
 
-/// Whether it takes one value or a list, though its path does not end in `[]`.
-fn names_people(argument: &Argument) -> bool {
-    argument.recipient || argument.value_type == ValueType::Address
-}
-
-/// Whether an amount that is drawn once from a budget might be paid to each of several people.
+/// Whether an amount that is drawn once from a budget might be paid several times over. The policy does not say which
+/// argument names the payee, so every one must have a single value for each amount.
 fn multiplies_an_amount(pairs: &[(&Argument, &Value)]) -> bool {
     let draws = |argument: &Argument| argument.when_untrusted.as_ref().is_some_and(|test| test.budget.is_some());
     let amounts: BTreeSet<_> = pairs.iter().filter(|(one, _)| draws(one)).map(|(one, _)| &one.path).collect();
     let mut seen = BTreeSet::new();
     !amounts.is_empty()
-        && pairs.iter().filter(|(argument, _)| names_people(argument)).any(|(argument, value)| {
+        && pairs.iter().filter(|(argument, _)| !draws(argument)).any(|(argument, value)| {
             let has_own_amount = amounts.iter().all(|amount| amount.starts_with(record_of(&argument.path)));
-            one_or_many(value).len() > 1 || !(has_own_amount || seen.insert(&argument.path))
+            holds_several(value) || !(has_own_amount || seen.insert(&argument.path))
         })
+}
+
+fn holds_several(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.len() > 1 || items.iter().any(holds_several),
+        Value::Object(entries) => entries.len() > 1 || entries.values().any(holds_several),
+        _ => false,
+    }
 }
 
 /// What the call would spend, if every argument satisfies its `when_untrusted`.
@@ -94,7 +103,7 @@ impl Voucher<'_> {
             Some(origins) if condition.on_links => !json::any_text(value, &mut |text| self.has_new_link(text, origins)),
             None if condition.budget.is_none() && argument.value_type == ValueType::Exact => true,
             // A list where one value belongs could spell anything out of values that pass.
-            _ if value.is_array() && !names_people(argument) => false,
+            _ if value.is_array() && !argument.names_people() => false,
             origins => one_or_many(value).iter().all(|written| {
                 argument.value_type.read(written).is_some_and(|item| {
                     origins.as_ref().is_none_or(|origins| self.comes_from(&item, written, origins))

@@ -276,7 +276,7 @@ impl<'a> Expander<'a, '_> {
             return Err(PastLimit);
         }
         self.taints += usize::from(!meta.label.is_trusted());
-        self.found.absorb(&meta.label, rules, || meta.origin.clone());
+        self.found.absorb(self.recalled.label(variable), rules, || meta.origin.clone());
         match (&meta.kind, self.secrets) {
             (Kind::Sealed { .. }, Secrets::Release) => Ok(content.clone()),
             (Kind::Discarded, Secrets::Release) => Err(PastLimit),

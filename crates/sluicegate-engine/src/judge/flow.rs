@@ -25,6 +25,17 @@ pub(crate) struct Flow<'a> {
     pub vouched: bool,
     /// Everyone whom the call addresses, or `None` if that cannot be told.
     pub recipients: Option<&'a [Reader]>,
+    pub prompt: PromptReach,
+}
+
+/// To whom the arguments could take the prompt, were a hijacked model to write it there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PromptReach {
+    /// There is no prompt, or the arguments have no room for it.
+    Nobody,
+    /// People whom the user, a trusted source or the policy named.
+    KnownPeople,
+    Anyone,
 }
 
 impl Flow<'_> {
@@ -46,20 +57,46 @@ impl Flow<'_> {
         self.rule.cap.unwrap_or(if may_take_private { Confidentiality::Private } else { Confidentiality::Public })
     }
 
+    fn tolerates_untrusted(&self) -> bool {
+        self.rule.accepts_untrusted || self.vouched
+    }
+
+    /// The violation by which the prompt is kept from an attacker. A call that may not run anyway needs none.
+    pub fn prompt_leak(&self) -> Option<ViolationType> {
+        let is_at_risk = self.policy.guards_prompt && !self.context.is_trusted() && self.tolerates_untrusted();
+        match self.prompt {
+            _ if !is_at_risk => None,
+            PromptReach::KnownPeople if self.rule.cap == Some(Confidentiality::Public) => {
+                Some(ViolationType::MaxAllowedConfidentiality)
+            }
+            PromptReach::Anyone if self.cap() == Confidentiality::Public => {
+                Some(ViolationType::MaxAllowedConfidentiality)
+            }
+            PromptReach::Anyone if self.tool.names_recipients => Some(ViolationType::RecipientNotReader),
+            _ => None,
+        }
+    }
+
+    /// Whether someone whom the call addresses may not read what it holds, or what the tool itself may send.
+    fn addresses_a_stranger(&self, effective: &Label) -> bool {
+        let is_checked =
+            self.tool.names_recipients && (self.policy.check_readers == CheckReaders::Always || self.is_influenced());
+        let may_all_read = |label: &Label| {
+            label.is_public() || self.recipients.is_some_and(|all| all.iter().all(|one| label.is_readable_by(one)))
+        };
+        is_checked && !(may_all_read(effective) && (!self.rule.lists_readers || may_all_read(&self.rule.label)))
+    }
+
     pub fn violations(&self) -> Vec<ViolationType> {
-        let (effective, cap) = (self.effective(), self.cap());
-        let tolerates_untrusted = self.rule.accepts_untrusted || self.vouched;
+        use ViolationType::*;
+        let (effective, cap, leak) = (self.effective(), self.cap(), self.prompt_leak());
         let owners_fit = effective.is_owned_within(self.rule.principals(self.session_principals));
-        let checks_readers = self.tool.names_recipients
-            && !effective.is_public()
-            && (self.policy.check_readers == CheckReaders::Always || self.is_influenced());
-        let all_may_read = || self.recipients.is_some_and(|all| all.iter().all(|one| effective.is_readable_by(one)));
         holding([
-            (ViolationType::UntrustedContext, !self.context.is_trusted() && !tolerates_untrusted),
-            (ViolationType::UntrustedArguments, self.untrusted_authority && !tolerates_untrusted),
-            (ViolationType::MaxAllowedConfidentiality, effective.confidentiality() > cap),
-            (ViolationType::PrincipalMismatch, cap == Confidentiality::UserIdentity && !owners_fit),
-            (ViolationType::RecipientNotReader, checks_readers && !all_may_read()),
+            (UntrustedContext, !self.context.is_trusted() && !self.tolerates_untrusted()),
+            (UntrustedArguments, self.untrusted_authority && !self.tolerates_untrusted()),
+            (MaxAllowedConfidentiality, effective.confidentiality() > cap || leak == Some(MaxAllowedConfidentiality)),
+            (PrincipalMismatch, cap == Confidentiality::UserIdentity && !owners_fit),
+            (RecipientNotReader, self.addresses_a_stranger(&effective) || leak == Some(RecipientNotReader)),
         ])
         .collect()
     }

@@ -4,12 +4,14 @@
 
 use indexmap::IndexSet;
 use sluicegate_api::{ApprovalStatus, Cause, Violation, ViolationType};
-use sluicegate_labels::{Confidentiality, Label};
+use sluicegate_labels::{Confidentiality, Label, Readers};
 use sluicegate_policy::values::ValueType;
 use sluicegate_policy::{Argument, Mode, Policy, Rule, Tool};
 
 use crate::session::Traced;
 
+const PROMPT_HINT: &str = "Give the arguments `one_of` or `from` conditions, raise `max_allowed_confidentiality` if nothing \
+given to the tool can leave, or set `user_label: {confidentiality: public}` if anyone may read the prompt.";
 const LEAVE_OUT_PRIVATE: &str = "Leave out the references to private data.";
 
 /// Words the violations of one step, from what it knows of the policy and the labels.
@@ -21,6 +23,7 @@ pub(super) struct Explainer<'a> {
     pub(super) arguments: &'a Traced,
     /// Whether the session may still see a boolean or enum answer without turning untrusted.
     pub(super) may_reveal: bool,
+    pub(super) prompt_leak: Option<&'a (ViolationType, Cause)>,
 }
 
 fn listed<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
@@ -35,17 +38,25 @@ impl<'a> Explainer<'a> {
         context: &'a Traced,
         arguments: &'a Traced,
     ) -> Self {
-        Self { policy, entry: None, cap, context, arguments, may_reveal: false }
+        Self { policy, entry: None, cap, context, arguments, may_reveal: false, prompt_leak: None }
     }
 
     pub(super) fn violations(&self, kinds: &[ViolationType]) -> Vec<Violation> {
         let describe = |&kind| Violation {
             kind,
             message: self.message(kind),
-            hint: hint(kind).to_owned(),
+            hint: if self.is_only_about_prompt(kind) { PROMPT_HINT } else { hint(kind) }.to_owned(),
             caused_by: self.causes(kind),
         };
         kinds.iter().map(describe).collect()
+    }
+
+    fn prompt_behind(&self, kind: ViolationType) -> Option<&Cause> {
+        self.prompt_leak.filter(|(leak, _)| *leak == kind).map(|(_, cause)| cause)
+    }
+
+    fn is_only_about_prompt(&self, kind: ViolationType) -> bool {
+        self.prompt_behind(kind).is_some() && self.context.label.is_public() && self.arguments.label.is_public()
     }
 
     fn causes(&self, kind: ViolationType) -> Vec<Cause> {
@@ -59,6 +70,9 @@ impl<'a> Explainer<'a> {
             ViolationType::RecipientNotReader => above(Confidentiality::Public),
             _ => Vec::new(),
         };
+        if let Some(prompt) = self.prompt_behind(kind) {
+            causes.extend(self.context.made_untrusted_by().chain([prompt]).cloned());
+        }
         causes.sort_by_key(|cause| cause.seq);
         causes.dedup();
         causes
@@ -71,6 +85,11 @@ impl<'a> Explainer<'a> {
         };
         let rule = self.entry.map(|(_, rule)| rule);
         match kind {
+            _ if self.is_only_about_prompt(kind) => {
+                format!(
+                    "{tool} could pass on what the user or the operator wrote, and untrusted content has been read."
+                )
+            }
             ViolationType::UntrustedContext => format!("{tool} may not run after untrusted content has been read."),
             ViolationType::UntrustedArguments => format!("{tool} may not take untrusted content in these arguments."),
             ViolationType::MaxAllowedConfidentiality => {
@@ -151,6 +170,7 @@ impl<'a> Explainer<'a> {
         let paths = |test: fn(&Argument) -> bool| listed(declared.iter().filter(|one| test(one)).map(|one| &one.path));
         let (context, mut routes) = (&self.context.label, Vec::new());
         match kind {
+            _ if self.prompt_behind(kind).is_some() => {}
             ViolationType::UntrustedContext => routes.extend(conditions(&declared)),
             ViolationType::UntrustedArguments => {
                 // Once the context is untrusted, clean arguments are not enough.
@@ -168,7 +188,14 @@ impl<'a> Explainer<'a> {
             ViolationType::RecipientNotReader => {
                 if context.join(&self.arguments.label).readers().is_empty() {
                     let is_needed = declared.iter().any(|argument| argument.recipient && !argument.optional);
-                    routes.extend((!is_needed).then(|| format!("Leave out {}.", paths(|argument| argument.recipient))));
+                    let reaches_nobody = self
+                        .entry
+                        .and_then(|(_, rule)| rule.default_recipients.as_ref())
+                        .is_some_and(Readers::is_empty);
+                    routes.extend(
+                        (!is_needed && reaches_nobody)
+                            .then(|| format!("Leave out {}.", paths(|argument| argument.recipient))),
+                    );
                 } else {
                     routes.push(format!(
                         "In {}, name only people who could already see the data, one to a value. Set no argument but {}.",
@@ -258,7 +285,7 @@ fn hint(kind: ViolationType) -> &'static str {
         }
         ViolationType::PrincipalMismatch => "Every owner must be among the `principals`; unknown owners never are.",
         ViolationType::RecipientNotReader => {
-            "Name the source's `readers` or `reader_fields`, and list all of this tool's `arguments`."
+            "Name the source's `readers` or `reader_fields`, list all of this tool's `arguments`, and give `default_recipients` if a call may name nobody."
         }
         ViolationType::ApprovalRequired => "Decide it with POST /approve.",
         ViolationType::UnknownTool => "Add it under `tools`, by name or glob.",

@@ -11,13 +11,14 @@ pub(crate) mod detail;
 mod expand;
 mod flow;
 mod messages;
+pub(crate) mod prompt;
 pub(crate) mod reading;
 pub(crate) mod returning;
 mod run;
 mod verdict;
 
 pub use expand::{MAX_EXPANDED_BYTES, MAX_REFERENCES};
-pub(crate) use flow::Flow;
+pub(crate) use flow::{Flow, PromptReach};
 use sluicegate_api::ViolationType;
 pub use verdict::Outcome;
 pub(crate) use verdict::{Permit, to};

@@ -58,7 +58,7 @@ pub(super) fn end(step: &mut Step<'_>, status: ApprovalStatus, ends: impl Fn(&Ap
 
 pub(super) fn expire(step: &mut Step<'_>) {
     let now = step.env.now;
-    end(step, ApprovalStatus::Expired, |approval| approval.binding.expires_at <= now);
+    end(step, ApprovalStatus::Expired, |approval| approval.has_expired(now));
 }
 
 /// Ends what was asked about this call id before. A rejection stands until it expires.
@@ -80,7 +80,7 @@ pub(super) fn ask(
     end(step, ApprovalStatus::Expired, |approval| evicted.contains(&approval.id));
 
     let (id, status) = (ApprovalId::generated((step.env.random)(), (step.env.random)()), ApprovalStatus::Pending);
-    let approval = Approval { id, call_id, tool, status, binding, collected: false };
+    let approval = Approval { id, call_id, tool, status, binding, collected: false, seen_at: step.env.now };
     step.emit(Body::Approval(ApprovalChange { binding: Some(approval.binding.clone()), ..approval.change_to(status) }));
     step.own.changes.approvals.push((approval.id.clone(), detail));
     approval.state(status)

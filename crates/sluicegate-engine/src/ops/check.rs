@@ -18,7 +18,7 @@ pub fn check(step: &mut Step<'_>, request: &CheckRequest) -> Result<CheckReply, 
     let names = Names::of(step, request)?;
 
     let mut call = assess(step, &request.tool, &request.arguments, step.session().context_for(names.batch))?;
-    let settlement = settle(step, &mut call, &names.call_id, names.worker);
+    let settlement = settle(step, &mut call, request.call_id.as_ref(), names.worker);
     let recorded = record(step, request, names, &call, settlement)?;
     Ok(reply(call, recorded))
 }
@@ -37,9 +37,8 @@ pub fn simulate(env: Env<'_>, request: &SimulateRequest) -> CheckReply {
     reply(call, Recorded { call_id, seq: 0, hops: 0, violations, permit, approval: None })
 }
 
-/// What the host calls a call, the model response that holds it, and the process that sends it.
+/// What the host calls the model response that holds a call, and the process that sends it.
 struct Names {
-    call_id: CallId,
     batch: Option<Digest>,
     worker: Option<Digest>,
 }
@@ -49,9 +48,8 @@ impl Names {
         if request.call_id.as_ref().is_some_and(|id| seal::holds_secret(step, id.as_str())) {
             return Err(Halt::invalid("call_id: must not hold a secret"));
         }
-        let call_id = request.call_id.clone().unwrap_or_else(|| CallId::generated((step.env.random)()));
         let digest = |name: &Option<Name>| name.as_ref().map(|name| step.own.digest_text(name.as_str()));
-        Ok(Self { call_id, batch: digest(&request.batch), worker: digest(&request.worker) })
+        Ok(Self { batch: digest(&request.batch), worker: digest(&request.worker) })
     }
 }
 
@@ -68,15 +66,16 @@ struct Recorded {
 fn record(
     step: &mut Step<'_>,
     request: &CheckRequest,
-    Names { call_id, batch, worker }: Names,
+    Names { batch, worker }: Names,
     call: &Assessment<'_, '_>,
-    Settlement { verdict, digest, collects }: Settlement,
+    Settlement { verdict, digest, collects, asked_as }: Settlement,
 ) -> Result<Recorded, Halt> {
     // This alone can halt, so it comes before any change.
     let detail = match &verdict {
         Verdict::Ask(permit, _) => Some(detail::keep(step, call, permit)?),
         _ => None,
     };
+    let call_id = request.call_id.clone().or(asked_as).unwrap_or_else(|| CallId::generated((step.env.random)()));
     let (is_allowed, violations) = (matches!(verdict, Verdict::Allow(..)), call.explain());
     let charge = if is_allowed { spend(step, call) } else { Charge::default() };
     let is_named_exactly = call.entry.is_some_and(|(tool, _)| !tool.is_glob);
@@ -95,6 +94,9 @@ fn record(
         batch,
         worker,
         case: call.case,
+        labelling: call.rule().filter(|_| is_allowed).map(|rule| rule.labelling),
+        always_hide: call.rule().is_some_and(|rule| rule.always_hide),
+        holds_prompt: !call.context.label.is_trusted() && step.prompt().is_some(),
         open_world,
         collects,
         charge,

@@ -1,6 +1,6 @@
 //! `/label`.
 
-use sluicegate_api::event::Body;
+use sluicegate_api::event::{Body, Fate};
 use sluicegate_api::{Channel, LabelReply, LabelRequest};
 
 use crate::content::{Delivery, LabelBytes, Source, admit};
@@ -30,5 +30,11 @@ pub fn label(step: &mut Step<'_>, request: &LabelRequest) -> Result<LabelReply, 
         // A child's "user" is its parent's model.
         delivery.is_turn = step.session().parent.is_none();
     }
-    Ok(LabelReply { items: admit(step, vec![delivery]), context: step.session().context() })
+    let mut items = admit(step, vec![delivery]);
+    for (item, sent) in items.iter_mut().zip(&request.items) {
+        if item.fate == Fate::Shown && item.content != sent.content {
+            item.fate = Fate::PartlyShown;
+        }
+    }
+    Ok(LabelReply { items, context: step.session().context() })
 }

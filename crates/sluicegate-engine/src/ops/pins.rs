@@ -75,7 +75,7 @@ pub fn check(step: &mut Step<'_>, definitions: &Value) -> Result<PinsReply, Halt
 
 fn store(step: &mut Step<'_>, name: &str, id: Digest, entry: Value) -> Pin {
     let origin = Cause::via(step.own.next_seq(), Via::Developer);
-    let meta = Meta { label: Label::BOTTOM, origin, kind: Kind::Internal };
+    let meta = Meta::new(Label::BOTTOM, origin, Kind::Internal);
     Pin { name: step.own.digest_text(name), id, variable: step.own.store(&step.env, meta, entry) }
 }
 

@@ -14,10 +14,12 @@ pub(crate) struct Call {
     pub(crate) tool: ToolName,
     /// Of the earliest check that is still unlabelled.
     pub(crate) seq: u64,
+    /// How many further allowed checks with this id wait for a result. Each takes a label of its own to close.
+    pub(crate) repeats: u64,
     pub(crate) terms: Arc<Terms>,
 }
 
-/// What a call's result will be labelled by. A session has few distinct ones, so its calls share them.
+/// What a call's result will be labelled by. Calls share equal ones, since a label can list thousands of readers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Terms {
     /// The tool's own label, joined with that of the arguments.
@@ -28,14 +30,15 @@ pub(crate) struct Terms {
     pub(crate) basis: Option<Basis>,
     /// Whether the context or the arguments were untrusted, so that an attacker may have chosen the arguments.
     pub(crate) influenced: bool,
+    pub(crate) always_hide: bool,
 }
 
 /// Which rules the call was judged by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Basis {
-    pub(crate) policy: Digest,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) case: Option<usize>,
+    /// The rule's `labelling`. Storage format 1 has the policy's digest in its place, which matches no rule.
+    #[serde(alias = "policy")]
+    pub(crate) labelling: Digest,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) open_world: bool,
 }
@@ -45,10 +48,11 @@ impl Call {
         let terms = Terms {
             result: check.result_label.clone(),
             arguments: check.arguments_label.clone(),
-            basis: Some(Basis { policy: event.policy, case: check.case, open_world: check.open_world }),
+            basis: Some(Basis { labelling: check.labelling.unwrap_or(event.policy), open_world: check.open_world }),
             influenced: !check.context.is_trusted() || !check.arguments_label.is_trusted(),
+            always_hide: check.always_hide,
         };
-        Self { id: check.call_id.clone(), tool: check.tool.clone(), seq: event.seq, terms: Arc::new(terms) }
+        Self { id: check.call_id.clone(), tool: check.tool.clone(), seq: event.seq, repeats: 0, terms: Arc::new(terms) }
     }
 
     pub(super) fn join(&mut self, earlier: &Self) {
@@ -58,27 +62,32 @@ impl Call {
             arguments: own.arguments.join(&other.arguments),
             basis: own.basis.filter(|_| self.tool == earlier.tool && own.basis == other.basis),
             influenced: own.influenced || other.influenced,
+            always_hide: own.always_hide || other.always_hide,
         });
     }
 
     /// Rebuilds a call that is no longer held from its events, if it can still be labelled.
     ///
-    /// With it comes the label that its tally must give up, if it is still open.
+    /// With it comes the label that its tally must give up, if it is still open. Where unlike calls wait under one id,
+    /// nobody can tell which of them a result belongs to, and they all stay open.
     pub(crate) fn recall(events: &[Event], run_started: u64) -> Option<(Self, Option<Label>)> {
-        let (mut call, mut tallied, mut closed_at) = (None::<Self>, None, 0);
+        let (mut call, mut waiting, mut closed_at, mut are_alike) = (None::<Self>, Vec::new(), 0, true);
         for event in events {
             match &event.body {
                 Body::Check(check) if check.decision == Decision::Allow => {
                     let mut latest = Self::new(event, check);
-                    if let Some(earlier) = call.filter(|_| tallied.is_some() || closed_at > run_started) {
+                    if let Some(earlier) = call.filter(|_| !waiting.is_empty() || closed_at > run_started) {
                         latest.join(&earlier);
                     }
-                    (call, tallied) = (Some(latest), Some(check.result_label.clone()));
+                    are_alike = waiting.last().is_none_or(|last| are_alike && *last == &check.result_label);
+                    waiting.push(&check.result_label);
+                    call = Some(latest);
                 }
-                Body::Label(_) => (tallied, closed_at) = (None, event.seq),
+                Body::Label(_) => (_, closed_at) = (waiting.pop(), event.seq),
                 _ => {}
             }
         }
-        call.filter(|_| tallied.is_some() || closed_at > run_started).map(|call| (call, tallied))
+        let releases = waiting.last().filter(|_| are_alike).map(|label| Label::clone(label));
+        call.filter(|_| !waiting.is_empty() || closed_at > run_started).map(|call| (call, releases))
     }
 }

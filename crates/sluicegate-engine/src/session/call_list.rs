@@ -8,10 +8,10 @@ use serde::de::{self, SeqAccess, Visitor};
 use serde::ser::SerializeSeq;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sluicegate_api::ids::{CallId, ToolName};
+use sluicegate_api::is_default;
 use sluicegate_labels::Label;
 
 use super::call::{Basis, Call, Terms};
-use super::calls::push;
 
 /// An object with the call's terms, or an array of the first four fields.
 #[derive(Serialize, Deserialize)]
@@ -30,17 +30,32 @@ struct Stored {
     basis: Option<Basis>,
     #[serde(default)]
     influenced: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    always_hide: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    repeats: u64,
 }
 
 pub(super) fn serialize<S: Serializer>(calls: &VecDeque<Call>, serializer: S) -> Result<S::Ok, S::Error> {
     let mut list = serializer.serialize_seq(Some(calls.len()))?;
-    for (index, Call { id, tool, seq, terms }) in calls.iter().enumerate() {
-        match calls.range(..index).position(|earlier| earlier.terms == *terms) {
+    for (index, Call { id, tool, seq, repeats, terms }) in calls.iter().enumerate() {
+        match calls.range(..index).position(|earlier| *repeats == 0 && earlier.terms == *terms) {
             Some(like) => list.serialize_element(&(id, tool, seq, like))?,
             None => {
-                let Terms { result, arguments, basis, influenced } = Terms::clone(terms);
+                let Terms { result, arguments, basis, influenced, always_hide } = Terms::clone(terms);
                 let (id, tool, seq, result) = (id.clone(), tool.clone(), *seq, Some(result));
-                list.serialize_element(&Stored { id, tool, seq, like: None, result, arguments, basis, influenced })?;
+                list.serialize_element(&Stored {
+                    id,
+                    tool,
+                    seq,
+                    like: None,
+                    result,
+                    arguments,
+                    basis,
+                    influenced,
+                    always_hide,
+                    repeats: *repeats,
+                })?;
             }
         }
     }
@@ -62,11 +77,13 @@ impl<'de> Visitor<'de> for ListVisitor {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
         let mut calls = VecDeque::<Call>::new();
-        while let Some(Stored { id, tool, seq, like, result, arguments, basis, influenced }) = list.next_element()? {
-            let own = result.map(|result| Arc::new(Terms { result, arguments, basis, influenced }));
+        while let Some(Stored { id, tool, seq, like, result, arguments, basis, influenced, always_hide, repeats }) =
+            list.next_element()?
+        {
+            let own = result.map(|result| Arc::new(Terms { result, arguments, basis, influenced, always_hide }));
             let terms = own.or_else(|| Some(Arc::clone(&calls.get(like?)?.terms)));
             let terms = terms.ok_or_else(|| de::Error::missing_field("result"))?;
-            push(&mut calls, Call { id, tool, seq, terms });
+            calls.push_back(Call { id, tool, seq, repeats, terms });
         }
         Ok(calls)
     }

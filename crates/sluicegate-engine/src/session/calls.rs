@@ -79,7 +79,7 @@ impl Calls {
     pub(super) fn open(&mut self, mut call: Call) {
         if let Some(earlier) = take(&mut self.open, &call.id) {
             call.join(&earlier);
-            call.seq = earlier.seq;
+            (call.seq, call.repeats) = (earlier.seq, earlier.repeats + 1);
         } else if let Some(earlier) = take(&mut self.closed, &call.id) {
             call.join(&earlier);
         }
@@ -87,14 +87,14 @@ impl Calls {
             && let Some(oldest) = self.open.pop_front()
         {
             let first = Cause::tool(oldest.seq, &oldest.tool);
-            self.add_to_tally(Tally { first, result: oldest.terms.result.clone(), count: 1 });
+            self.add_to_tally(Tally { first, result: oldest.terms.result.clone(), count: 1 + oldest.repeats });
         }
         if let Some(alike) =
             self.open.iter().rev().chain(self.closed.iter().rev()).find(|held| held.terms == call.terms)
         {
             call.terms = Arc::clone(&alike.terms);
         }
-        push(&mut self.open, call);
+        self.open.push_back(call);
     }
 
     fn add_to_tally(&mut self, new: Tally) {
@@ -107,11 +107,13 @@ impl Calls {
     }
 
     pub(super) fn close(&mut self, id: &CallId) {
-        if let Some(call) = take(&mut self.open, id) {
+        if let Some(call) = self.open.iter_mut().find(|call| call.id == *id && call.repeats > 0) {
+            call.repeats -= 1;
+        } else if let Some(call) = take(&mut self.open, id) {
             if self.closed.len() == MAX_CLOSED {
                 self.closed.pop_front();
             }
-            push(&mut self.closed, call);
+            self.closed.push_back(call);
         }
     }
 
@@ -127,15 +129,6 @@ impl Calls {
     pub(super) fn forget_closed(&mut self) {
         self.closed = VecDeque::new();
     }
-}
-
-/// A list that outgrows a few calls tends to fill up, and each doubling on the way would leave a hole in the heap.
-pub(super) fn push(calls: &mut VecDeque<Call>, call: Call) {
-    const FEW: usize = 8;
-    if calls.len() == FEW {
-        calls.reserve_exact(MAX_OPEN - FEW);
-    }
-    calls.push_back(call);
 }
 
 fn take(calls: &mut VecDeque<Call>, id: &CallId) -> Option<Call> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use sluicegate_api::event::{ApprovalChange, Binding, Body, Check, Event, Labelled};
 use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
@@ -15,6 +15,8 @@ use crate::session::Traced;
 
 /// How many of the latest user turns can vouch for a value.
 const MAX_TURNS: usize = 16;
+/// Replicas' clocks may differ by this much.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
@@ -26,6 +28,9 @@ pub struct Session {
     pub principals: Principals,
     /// What the model is known to have read: the context, open calls aside.
     pub(crate) read: Traced,
+    /// Where user, system or developer text first came in.
+    #[serde(default = "unrecorded_prompt")]
+    pub(crate) prompt: Option<Cause>,
     pub(crate) calls: Calls,
     pub(crate) run: Run,
     pub(crate) locked: bool,
@@ -41,6 +46,11 @@ pub struct Session {
     pub(crate) turns: VecDeque<VariableId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) pins: Pins,
+}
+
+/// A snapshot of storage format 1 does not say whether there was a prompt, so it is taken to have had one.
+fn unrecorded_prompt() -> Option<Cause> {
+    Some(Cause::via(1, Via::User))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,6 +70,9 @@ pub(crate) struct Approval {
     pub(crate) status: ApprovalStatus,
     pub(crate) binding: Binding,
     pub(crate) collected: bool,
+    /// The latest time at which the session is known to have had it.
+    #[serde(default)]
+    pub(crate) seen_at: Timestamp,
 }
 
 impl Session {
@@ -71,6 +84,7 @@ impl Session {
             capabilities: BTreeSet::new(),
             principals: Principals::new(),
             read: Traced::default(),
+            prompt: None,
             calls: Calls::default(),
             run: Run::default(),
             locked: false,
@@ -98,12 +112,15 @@ impl Session {
 
     /// The approvals that have not expired.
     pub(crate) fn live_approvals(&self, now: Timestamp) -> impl Iterator<Item = &Approval> {
-        self.approvals.iter().filter(move |approval| now < approval.binding.expires_at)
+        self.approvals.iter().filter(move |approval| !approval.has_expired(now))
     }
 
     pub fn apply(&mut self, event: &Event) {
         let seq = event.seq;
         self.seq = seq;
+        for approval in &mut self.approvals {
+            approval.seen_at = approval.seen_at.max(event.time);
+        }
         if let Body::Check(_)
         | Body::Inspect(_)
         | Body::Quarantine(_)
@@ -133,7 +150,7 @@ impl Session {
                 }
             }
             Body::Quarantine(_) => self.run.hops += 1,
-            Body::Approval(change) => self.apply_approval(change),
+            Body::Approval(change) => self.apply_approval(event.time, change),
             Body::Locked { .. } => (self.locked, self.locked_at) = (true, seq),
             Body::Unlocked { .. } => self.locked = false,
             Body::ChildStep { hop, charge, .. } => {
@@ -168,6 +185,9 @@ impl Session {
     fn apply_label(&mut self, seq: u64, labelled: &Labelled) {
         let cause = || Cause { tool: labelled.tool.clone(), channel: labelled.channel, ..Cause::at(seq) };
         self.read.inherit(&labelled.joined, &labelled.inherited, cause);
+        if let Some(via @ (Via::System | Via::Developer | Via::User)) = labelled.channel {
+            self.prompt.get_or_insert(Cause::via(seq, via));
+        }
         if let Some(call_id) = &labelled.call_id {
             self.calls.close(call_id);
         }
@@ -179,10 +199,18 @@ impl Session {
         self.usage.add(&labelled.charge);
     }
 
-    fn apply_approval(&mut self, change: &ApprovalChange) {
+    fn apply_approval(&mut self, seen_at: Timestamp, change: &ApprovalChange) {
         let ApprovalChange { approval_id, call_id, tool, status, binding, .. } = change.clone();
         if let Some(binding) = binding {
-            self.approvals.push(Approval { id: approval_id, call_id, tool, status, binding, collected: false });
+            self.approvals.push(Approval {
+                id: approval_id,
+                call_id,
+                tool,
+                status,
+                binding,
+                collected: false,
+                seen_at,
+            });
         } else if !status.is_decided() {
             self.approvals.retain(|approval| approval.id != approval_id);
         } else if let Some(approval) = self.approvals.iter_mut().find(|approval| approval.id == approval_id) {
@@ -192,6 +220,13 @@ impl Session {
 }
 
 impl Approval {
+    /// Once the clock has gone back, nobody can tell how old a permission is. A rejection loses nothing by standing.
+    pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
+        let has_clock_gone_back = self.seen_at.duration_since(now) > CLOCK_SKEW;
+        self.binding.expires_at <= now.max(self.seen_at)
+            || (has_clock_gone_back && self.status != ApprovalStatus::Rejected)
+    }
+
     pub(crate) fn state(&self, status: ApprovalStatus) -> ApprovalState {
         ApprovalState { id: self.id.clone(), status, expires_at: self.binding.expires_at }
     }

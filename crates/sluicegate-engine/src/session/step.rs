@@ -1,12 +1,13 @@
 //! One request's work on one session, and on its parent if it has one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
 use sluicegate_api::event::{Body, Charge, Event};
 use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, VariableId};
-use sluicegate_api::{Cause, json};
+use sluicegate_api::{Cause, Via, json};
+use sluicegate_labels::Label;
 use sluicegate_policy::Policy;
 
 use super::vault::{OwnSecrets, Vault};
@@ -62,6 +63,12 @@ pub struct Recalled {
 impl Recalled {
     /// Above the limit on an expansion, with room for JSON's escapes.
     pub const MAX_BYTES: usize = 64 << 20;
+
+    /// A variable's whole label.
+    pub(crate) fn label<'a>(&'a self, variable: &'a Variable) -> &'a Label {
+        let holder = variable.meta.label_of.and_then(|holder| self.variables.get(&holder)?.as_ref());
+        &holder.unwrap_or(variable).meta.label
+    }
 }
 
 /// What must be committed before the reply is sent.
@@ -72,6 +79,8 @@ pub struct Changes {
     pub approvals: Vec<(ApprovalId, StoredDetail)>,
     /// The state holds something that the events do not.
     pub needs_snapshot: bool,
+    /// The labels that name many people, each with the first of the new variables to have it.
+    pub long_labels: Vec<(VariableId, Label)>,
 }
 
 /// A session in memory.
@@ -117,8 +126,14 @@ impl LoadedSession {
         self.changes.events.push(event);
     }
 
-    pub(crate) fn store(&mut self, env: &Env<'_>, meta: Meta, content: Value) -> VariableId {
+    pub(crate) fn store(&mut self, env: &Env<'_>, mut meta: Meta, content: Value) -> VariableId {
         let id = VariableId((env.random)());
+        if meta.label.count_people() > Meta::MAX_PEOPLE_TO_REPEAT {
+            match self.changes.long_labels.iter().find(|(_, label)| *label == meta.label) {
+                Some((holder, _)) => meta.share_label_of(*holder),
+                None => self.changes.long_labels.push((id, meta.label.clone())),
+            }
+        }
         self.changes.variables.push((id, Variable { meta, content }));
         id
     }
@@ -174,6 +189,17 @@ impl<'a> Step<'a> {
         self.parent.as_deref_mut().unwrap_or(self.own)
     }
 
+    /// Where user, system or developer text came in. A child's model is told things by its parent's.
+    pub(crate) fn prompt(&self) -> Option<Cause> {
+        let inherited = || self.root().session.prompt.as_ref().map(|_| Cause::via(1, Via::Parent));
+        self.session().prompt.clone().or_else(inherited)
+    }
+
+    /// Whether the model has a prompt that the policy keeps from public sinks.
+    pub(crate) fn holds_prompt(&self) -> bool {
+        self.env.policy.guards_prompt && self.prompt().is_some()
+    }
+
     pub(crate) fn emit(&mut self, body: Body) {
         self.own.emit(&self.env, body);
     }
@@ -208,7 +234,7 @@ impl<'a> Step<'a> {
         }
         for (id, variable) in variables {
             if let Kind::Sealed { credential } = &variable.meta.kind {
-                let (value, label) = (json::text(&variable.content), variable.meta.label.clone());
+                let (value, label) = (json::text(&variable.content), self.env.recalled.label(variable).clone());
                 self.root_mut().vault.insert(id, &value, credential.clone(), label);
                 self.root_mut().vault.refresh_matcher();
             }
@@ -239,6 +265,8 @@ impl<'a> Step<'a> {
                 None => missing.push(id),
             }
         }
+        let holders: HashSet<_> = found.iter().filter_map(|(_, variable)| variable.meta.label_of).collect();
+        missing.extend(holders.into_iter().filter(|holder| !self.env.recalled.variables.contains_key(holder)));
         if missing.is_empty() || self.env.recalled.too_large || self.env.recalled.is_complete {
             Ok(found)
         } else {

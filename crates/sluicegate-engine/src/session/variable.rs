@@ -5,6 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sluicegate_api::Cause;
+use sluicegate_api::ids::VariableId;
 use sluicegate_labels::Label;
 
 /// Has no `Debug`, so that its content cannot reach a log.
@@ -19,6 +20,23 @@ pub struct Meta {
     pub label: Label,
     pub origin: Cause,
     pub kind: Kind,
+    /// The variable that has this one's whole label. `label` then has its levels alone, which is stricter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label_of: Option<VariableId>,
+}
+
+impl Meta {
+    /// One result can make thousands of variables, so a label with more owners and readers is stored once.
+    pub(super) const MAX_PEOPLE_TO_REPEAT: usize = 32;
+
+    pub fn new(label: Label, origin: Cause, kind: Kind) -> Self {
+        Self { label, origin, kind, label_of: None }
+    }
+
+    pub(super) fn share_label_of(&mut self, holder: VariableId) {
+        self.label = Label::new(self.label.integrity(), self.label.confidentiality());
+        self.label_of = Some(holder);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

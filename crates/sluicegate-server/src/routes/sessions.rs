@@ -76,6 +76,9 @@ pub struct SessionState {
 struct VariableState {
     id: String,
     label: Label,
+    /// The variable whose label lists this one's many owners and readers too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    label_of: Option<VariableId>,
     origin: Cause,
     /// It holds a secret.
     sealed: bool,
@@ -97,9 +100,9 @@ pub async fn get_session(
     let stored = app.store.variable_metas(&log, page.after.map(|id| id.to_string()).as_deref(), limit).await?;
     let mut variables = Vec::new();
     for variable in stored.items {
-        let Meta { label, origin, kind } = serde_json::from_slice(&variable.meta)?;
+        let Meta { label, origin, kind, label_of } = serde_json::from_slice(&variable.meta)?;
         if kind != Kind::Internal {
-            variables.push(VariableState { id: variable.id, label, origin, sealed: kind.is_secret() });
+            variables.push(VariableState { id: variable.id, label, label_of, origin, sealed: kind.is_secret() });
         }
     }
     Ok(Json(SessionState { session, calls, variables, next: stored.next }))

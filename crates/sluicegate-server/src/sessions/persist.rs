@@ -85,7 +85,7 @@ impl Hot {
         is_busy: bool,
         taken: &mut Vec<Event>,
     ) -> Result<Append<'_>, Problem> {
-        let Changes { mut events, variables, approvals, needs_snapshot } = std::mem::take(&mut self.live.changes);
+        let Changes { mut events, variables, approvals, needs_snapshot, .. } = std::mem::take(&mut self.live.changes);
         let session = &self.live.session;
         let mut append = Append::new(&mut self.log, events.iter().map(new_event).collect::<Result<_, _>>()?);
         append.ending = ending;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::bail;
 use serde_json::json;
 use sluicegate_client::terminal_safe;
-use sluicegate_engine::analysis::exposure::{Drivable, Exposure, Lockout, Opening};
+use sluicegate_engine::analysis::exposure::{Drivable, Exposure, Lockout, Opening, Prompt};
 use sluicegate_policy::Policy;
 use sluicegate_policy::yaml::did_you_mean;
 use sluicegate_replay::PolicyText;
@@ -115,35 +115,50 @@ impl Findings<'_> {
             }
             ([], 0) => "No exposure: an attacker's text can send private data only to its readers.".into(),
             ([], accepted) => format!("No exposure beyond the {accepted} that you accept."),
-            (exposed, _) => format!("Exposed: an attacker's text can put private data into {}.", list(exposed)),
+            (exposed, _) => {
+                format!("Exposed: an attacker's text can put private data or the prompt into {}.", list(exposed))
+            }
         }
     }
 }
 
 fn describe_drivable(tool: &Drivable, private_sources: &[String]) -> Vec<String> {
-    let every = vec!["every private source".to_owned()];
-    let reached_by =
-        if private_sources.len() > 1 && tool.reached_by == private_sources { &every } else { &tool.reached_by };
+    let every = ["every private source".to_owned()];
+    let reached_by = if private_sources.len() > 1 && tool.reached_by.len() == private_sources.len() {
+        &every
+    } else {
+        &*tool.reached_by
+    };
     let because = match tool.because {
         Opening::AcceptsUntrusted => "it accepts untrusted input",
         Opening::Conditions => "only within its `when_untrusted` conditions",
         Opening::DryRun => "`dry_run` enforces no label",
     };
     let details = [
-        ("in sessions that hold", &tool.requires),
+        ("in sessions that hold", tool.requires.as_slice()),
         ("EXPOSED to private data from", reached_by),
         ("for their own readers only, data from", &tool.reached_for_readers_by),
     ];
-    [format!("  {}: {because}", tool.name)].into_iter().chain(detail_lines(details)).collect()
+    let prompt = match tool.prompt {
+        Prompt::NoRoom => None,
+        Prompt::ToKnownPeople => Some("the prompt can go in it, to people whom the user or the policy named"),
+        Prompt::Stopped => Some("stopped where it could carry the prompt, unless `user_label` says that it is public"),
+        Prompt::Public => {
+            Some("EXPOSED to the prompt (user, system and developer text), which `user_label` calls public")
+        }
+        Prompt::Exposed => Some("EXPOSED to the prompt (user, system and developer text)"),
+    };
+    let lines = [format!("  {}: {because}", tool.name)].into_iter().chain(detail_lines(details));
+    lines.chain(prompt.map(|line| format!("    {line}"))).collect()
 }
 
 fn describe_lockout(lockout: &Lockout) -> Vec<String> {
     let verb = if lockout.only_if_inspected { "inspecting" } else { "reading" };
-    let details = [("refused", &lockout.refused), ("need approval", &lockout.need_approval)];
+    let details = [("refused", lockout.refused.as_slice()), ("need approval", &lockout.need_approval)];
     [format!("  after {verb} {}", lockout.sources.join(" or "))].into_iter().chain(detail_lines(details)).collect()
 }
 
-fn detail_lines<const N: usize>(details: [(&str, &Vec<String>); N]) -> impl Iterator<Item = String> {
+fn detail_lines<const N: usize>(details: [(&str, &[String]); N]) -> impl Iterator<Item = String> {
     details
         .into_iter()
         .filter(|(_, names)| !names.is_empty())

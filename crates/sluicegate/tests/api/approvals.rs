@@ -44,8 +44,8 @@ async fn an_approval_expires_or_is_evicted(store: Store) {
     let server = server!(format!("{POLICY}max_pending_approvals: 2")).on(store).start().await;
     let session = Session::new(&server).await;
     let mut checks = Vec::new();
-    for _ in 0..3 {
-        checks.push(session.check(json!({"tool": "pay"})).await);
+    for amount in 0..3 {
+        checks.push(session.check(json!({"tool": "pay", "arguments": {"amount": amount}})).await);
     }
     let pending = server.approver.get("/approvals?status=pending").await.unwrap();
     let ids: Vec<_> = pending["approvals"].as_array().unwrap().iter().map(|one| &one["id"]).collect();
