@@ -519,6 +519,20 @@ paths:
         schema:
           type: boolean
         allowEmptyValue: true
+      - name: arguments
+        in: query
+        required: false
+        schema:
+          type: string
+          description: |-
+            How an approver is given a call's arguments: as `arguments` and `untrusted_parts`, as an `outline` with a `preview`,
+            as a `preview` alone, or not at all. The last two leave out `violations` and `context`.
+          enum:
+          - json
+          - outline
+          - preview
+          - none
+        allowEmptyValue: true
       - name: after
         in: query
         description: The `next` of the page before.
@@ -576,6 +590,20 @@ paths:
         schema:
           type: boolean
         allowEmptyValue: true
+      - name: arguments
+        in: query
+        required: false
+        schema:
+          type: string
+          description: |-
+            How an approver is given a call's arguments: as `arguments` and `untrusted_parts`, as an `outline` with a `preview`,
+            as a `preview` alone, or not at all. The last two leave out `violations` and `context`.
+          enum:
+          - json
+          - outline
+          - preview
+          - none
+        allowEmptyValue: true
       responses:
         "200":
           description: The approval, once decided or when the wait is over.
@@ -622,6 +650,21 @@ paths:
         The agent collects by checking the same call again. Anything not pending is a
         409.
       operationId: approve
+      parameters:
+      - name: arguments
+        in: query
+        required: false
+        schema:
+          type: string
+          description: |-
+            How an approver is given a call's arguments: as `arguments` and `untrusted_parts`, as an `outline` with a `preview`,
+            as a `preview` alone, or not at all. The last two leave out `violations` and `context`.
+          enum:
+          - json
+          - outline
+          - preview
+          - none
+        allowEmptyValue: true
       requestBody:
         content:
           application/json:
@@ -1082,42 +1125,92 @@ components:
           integrity: untrusted
           confidentiality: public
     Approval:
-      allOf:
-      - oneOf:
-        - $ref: "#/components/schemas/ApprovalDetail"
-          description: For an approver alone, while the session lasts.
-        - not:
-            required:
-            - arguments
-      - type: object
-        required:
-        - id
-        - session_id
-        - call_id
-        - tool
-        - status
-        - created_at
-        - expires_at
-        properties:
-          id:
-            type: string
-          session_id:
-            type: string
-          call_id:
-            $ref: "#/components/schemas/CallId"
-          tool:
-            $ref: "#/components/schemas/ToolName"
-          status:
-            $ref: "#/components/schemas/ApprovalStatus"
-          created_at:
-            type: string
-            format: date-time
-          expires_at:
-            type: string
-            format: date-time
+      type: object
+      description: >-
+        A request for a person's decision. The fields after `expires_at` are for an
+        approver alone.
+      required:
+      - id
+      - session_id
+      - agent
+      - call_id
+      - tool
+      - status
+      - created_at
+      - expires_at
+      properties:
+        id:
+          $ref: "#/components/schemas/ApprovalId"
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        agent:
+          $ref: "#/components/schemas/Name"
+          description: The name of the credential that owns the session.
+        call_id:
+          $ref: "#/components/schemas/CallId"
+        tool:
+          $ref: "#/components/schemas/ToolName"
+        status:
+          $ref: "#/components/schemas/ApprovalStatus"
+        created_at:
+          type: string
+          format: date-time
+        expires_at:
+          type: string
+          format: date-time
+        arguments:
+          description: >-
+            Expanded, with credentials masked. Like the next five, it goes when the session
+            ends.
+        untrusted_parts:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/UntrustedPart"
+        outline:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/OutlineRow"
+        preview:
+          oneOf:
+          - $ref: "#/components/schemas/Preview"
+          - type: "null"
+        violations:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Violation"
+        context:
+          oneOf:
+          - $ref: "#/components/schemas/Label"
+          - type: "null"
+        repeats:
+          type: array
+          items:
+            $ref: "#/components/schemas/Repeat"
+          description: "While it is pending or approved: the session's other calls with the same tool and arguments."
+        obstacles:
+          type: array
+          items:
+            $ref: "#/components/schemas/Obstacle"
+          description: "While it is pending or approved: why approving it may not let the call run."
+        decided:
+          oneOf:
+          - $ref: "#/components/schemas/Decided"
+          - type: "null"
+        replaced_by:
+          oneOf:
+          - $ref: "#/components/schemas/ApprovalId"
+            description: The approval that the same call id opened in its place.
+          - type: "null"
       examples:
       - id: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
         session_id: s1
+        agent: agent
         call_id: c7
         tool: post_comment
         status: pending
@@ -1152,27 +1245,6 @@ components:
           type:
           - string
           - "null"
-    ApprovalDetail:
-      type: object
-      description: What only an approver sees.
-      required:
-      - arguments
-      - untrusted_parts
-      - violations
-      - context
-      properties:
-        arguments:
-          description: Expanded, with credentials masked.
-        untrusted_parts:
-          type: array
-          items:
-            $ref: "#/components/schemas/UntrustedPart"
-        violations:
-          type: array
-          items:
-            $ref: "#/components/schemas/Violation"
-        context:
-          $ref: "#/components/schemas/Label"
     ApprovalId:
       type: string
       description: One request for a person's decision.
@@ -1222,6 +1294,7 @@ components:
       - approvals:
         - id: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
           session_id: s1
+          agent: agent
           call_id: c7
           tool: post_comment
           status: pending
@@ -1580,6 +1653,29 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Inherited"
+    Decided:
+      type: object
+      description: A person's decision, as the audit has it.
+      required:
+      - decision
+      - actor
+      - time
+      properties:
+        decision:
+          $ref: "#/components/schemas/Ruling"
+        actor:
+          $ref: "#/components/schemas/Name"
+        time:
+          type: string
+          format: date-time
+        reason:
+          type:
+          - string
+          - "null"
+        on_behalf_of:
+          type:
+          - string
+          - "null"
     Decision:
       type: string
       enum:
@@ -2268,6 +2364,11 @@ components:
       maxLength: 256
       minLength: 1
       pattern: ^[^\x00-\x1f\x7f-\x9f]*$
+    Obstacle:
+      type: string
+      enum:
+      - session_locked
+      - context_rose
     OpenCall:
       type: object
       required:
@@ -2325,6 +2426,33 @@ components:
         stop:
           type: boolean
           description: End the tool loop.
+    OutlineRow:
+      type: object
+      description: >-
+        One value of the arguments. The rows of an object's or array's members follow
+        its own, one level deeper.
+      required:
+      - depth
+      - type
+      properties:
+        depth:
+          type: integer
+          minimum: 0
+        key:
+          type:
+          - string
+          - "null"
+          description: For a member of an object.
+        type:
+          $ref: "#/components/schemas/ValueKind"
+        untrusted:
+          type: boolean
+          description: The whole value came from untrusted content.
+        spans:
+          type: array
+          items:
+            $ref: "#/components/schemas/Span"
+          description: A string's text or a literal's exact spelling, in order.
     Output:
       type: object
       required:
@@ -2512,6 +2640,44 @@ components:
         text: |
           tools:
             post_comment: {}
+    Preview:
+      type: object
+      description: >-
+        The start of each value, outermost first, so that a long one hides none that
+        follows it.
+      required:
+      - values
+      - omitted
+      - is_long
+      properties:
+        values:
+          type: array
+          items:
+            $ref: "#/components/schemas/PreviewValue"
+        omitted:
+          type: integer
+          description: How many more values there are.
+          minimum: 0
+        is_long:
+          type: boolean
+          description: There are several values, and they would not fit on one screen.
+    PreviewValue:
+      type: object
+      required:
+      - path
+      - text
+      properties:
+        path:
+          type: string
+          description: Such as `message.to[0]`.
+        text:
+          type: string
+        length:
+          type:
+          - integer
+          - "null"
+          description: If the text was cut, how many characters the whole has.
+          minimum: 0
     Principal:
       type: object
       description: An owner of `user_identity` data.
@@ -2540,6 +2706,7 @@ components:
       properties:
         type:
           type: string
+          description: "`urn:sluicegate:damaged` if the store does not hold what was written to it, which waiting will not mend."
         title:
           type: string
         status:
@@ -2603,6 +2770,36 @@ components:
         prompt: Summarise this.
         variable_ids:
         - var_3f9a1c0e5b7d2468
+    Repeat:
+      type: object
+      description: Another call with the same tool and the same arguments.
+      required:
+      - call_id
+      - state
+      properties:
+        call_id:
+          $ref: "#/components/schemas/CallId"
+        state:
+          $ref: "#/components/schemas/RepeatState"
+        seq:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: The check that let it through, if one has.
+          minimum: 0
+        approval_id:
+          oneOf:
+          - $ref: "#/components/schemas/ApprovalId"
+          - type: "null"
+    RepeatState:
+      type: string
+      enum:
+      - pending
+      - approved
+      - open
+      - finished
+      - failed
     ReturnRequest:
       type: object
       required:
@@ -2872,6 +3069,15 @@ components:
         context:
           integrity: untrusted
           confidentiality: private
+    Span:
+      type: object
+      required:
+      - text
+      properties:
+        text:
+          type: string
+        untrusted:
+          type: boolean
     ToolName:
       type: string
       description: A tool's name. An MCP server's tools are `SERVER/tool`.
@@ -2921,6 +3127,13 @@ components:
           - integer
           - "null"
           minimum: 0
+    ValueKind:
+      type: string
+      enum:
+      - object
+      - array
+      - string
+      - literal
     VariableId:
       type: string
       description: "Stored content: `var_` and 16 random hex digits."

@@ -4,8 +4,8 @@ use serde_json::Value;
 use sluicegate_labels::Label;
 use utoipa::ToSchema;
 
-use crate::Violation;
-use crate::ids::ApprovalId;
+use crate::ids::{ApprovalId, CallId, Name, SessionId, ToolName};
+use crate::{OutlineRow, Preview, Violation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -34,15 +34,107 @@ pub struct ApprovalState {
     pub expires_at: Timestamp,
 }
 
-/// What only an approver sees.
+/// A request for a person's decision. The fields after `expires_at` are for an approver alone.
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct ApprovalDetail {
-    /// Expanded, with credentials masked.
-    #[serde(deserialize_with = "crate::json::exact")]
-    pub arguments: Value,
-    pub untrusted_parts: Vec<UntrustedPart>,
-    pub violations: Vec<Violation>,
-    pub context: Label,
+pub struct Approval {
+    pub id: ApprovalId,
+    pub session_id: SessionId,
+    /// The name of the credential that owns the session.
+    pub agent: Name,
+    pub call_id: CallId,
+    pub tool: ToolName,
+    pub status: ApprovalStatus,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+    /// Expanded, with credentials masked. Like the next five, it goes when the session ends.
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "present")]
+    pub arguments: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub untrusted_parts: Option<Vec<UntrustedPart>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outline: Option<Vec<OutlineRow>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub violations: Option<Vec<Violation>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<Label>,
+    /// While it is pending or approved: the session's other calls with the same tool and arguments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Repeat>,
+    /// While it is pending or approved: why approving it may not let the call run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<Obstacle>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decided: Option<Decided>,
+    /// The approval that the same call id opened in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaced_by: Option<ApprovalId>,
+}
+
+/// Arguments that are `null` are still arguments.
+fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    crate::json::exact(deserializer).map(Some)
+}
+
+/// How an approver is given a call's arguments: as `arguments` and `untrusted_parts`, as an `outline` with a `preview`,
+/// as a `preview` alone, or not at all. The last two leave out `violations` and `context`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ArgumentsForm {
+    #[default]
+    Json,
+    Outline,
+    Preview,
+    None,
+}
+
+/// Another call with the same tool and the same arguments.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Repeat {
+    pub call_id: CallId,
+    pub state: RepeatState,
+    /// The check that let it through, if one has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seq: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<ApprovalId>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RepeatState {
+    /// It waits for approval too.
+    Pending,
+    /// It is approved, and has not been collected.
+    Approved,
+    /// It was allowed, and no result has been labelled.
+    Open,
+    Finished,
+    Failed,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Obstacle {
+    SessionLocked,
+    /// The context is above the label that the person was asked about.
+    ContextRose,
+}
+
+/// A person's decision, as the audit has it.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Decided {
+    pub decision: Ruling,
+    pub actor: Name,
+    #[schema(value_type = String, format = DateTime)]
+    pub time: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub on_behalf_of: Option<String>,
 }
 
 /// A part of the arguments that an untrusted variable filled.
@@ -70,7 +162,7 @@ pub struct ApproveRequest {
     pub on_behalf_of: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
     Approve,

@@ -12,5 +12,6 @@ mod judge;
 pub mod ops;
 pub mod session;
 
+pub use judge::detail::ApprovalDetail;
 pub use judge::{MAX_EXPANDED_BYTES, MAX_REFERENCES};
 pub use session::{Changes, Env, Halt, LoadedSession, Need, OwnSecrets, Recalled, Refusal, Step};

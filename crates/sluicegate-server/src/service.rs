@@ -13,6 +13,7 @@ use tokio::sync::{Notify, watch};
 use crate::http::auth::Credentials;
 use crate::jobs::webhook::Webhook;
 use crate::metrics::Metrics;
+use crate::routes::approvals::waiting::Awaited;
 use crate::sessions::Cache;
 
 /// What a reload replaces, all at once.
@@ -52,8 +53,9 @@ pub struct Service {
     pub(crate) cache: Cache,
     pub(crate) model: Option<Model>,
     pub(crate) metrics: Metrics,
-    /// Wakes the long polls when this replica changes an approval.
+    /// Tells the job that wakes long polls when this replica changes an approval.
     pub(crate) approvals_changed: Notify,
+    pub(crate) awaited: Awaited,
     pub(crate) stopping: watch::Sender<bool>,
 }
 
@@ -67,6 +69,7 @@ impl Service {
             cache: Cache::default(),
             model,
             approvals_changed: Notify::new(),
+            awaited: Awaited::default(),
             stopping: watch::Sender::new(false),
         }))
     }

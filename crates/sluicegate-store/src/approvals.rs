@@ -1,8 +1,10 @@
 //! The approval queue: a table that each commit keeps in step with the events.
 
+use std::collections::HashSet;
+
 use crate::{
     Page, Result, Store,
-    db::{Row, Statement, sql},
+    db::{Row, Statement, Value, sql},
     keys::Place,
 };
 
@@ -104,6 +106,14 @@ impl Store {
             .page("created_ms, seq, id", limit);
         let approvals = self.db.rows(query).await?.iter().map(Approval::read).collect::<Result<_>>()?;
         Ok(Page::cut(approvals, limit, |approval: &Approval| &approval.id))
+    }
+
+    /// Those of the approvals that are pending.
+    pub async fn still_pending(&self, ids: Vec<String>, now_ms: i64) -> Result<HashSet<String>> {
+        let among = self.db.in_list("$2");
+        let query =
+            sql(format!("SELECT id FROM approvals WHERE status = 'pending' AND expires_ms > $1 AND id {among}"));
+        self.db.rows(query.bind(now_ms).bind(Value::List(ids))).await?.iter().map(|row| row.get("id")).collect()
     }
 
     pub async fn pending_count(&self, now_ms: i64) -> Result<u64> {

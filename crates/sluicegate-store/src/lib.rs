@@ -6,6 +6,7 @@
 mod append;
 mod approvals;
 mod audit;
+mod call_history;
 mod content;
 mod db;
 mod ending;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 pub use append::Append;
 pub use approvals::{Approval, ApprovalChange, ApprovalFilter, NewApproval};
 pub use audit::{AUDIT_PAGE_BYTES, AuditEvent, AuditFilter, AuditPage};
+pub use call_history::Run;
 pub use db::Location;
 pub use ending::Ending;
 pub use error::{Error, Result};

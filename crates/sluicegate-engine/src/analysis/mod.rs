@@ -1,6 +1,7 @@
-//! Questions about a policy that need no session. Each is answered by putting flows before the judge.
+//! Questions that decide nothing: what a policy would allow, and how an approval came to stand as it does.
 
 pub mod exposure;
+pub mod history;
 pub mod rejudge;
 
 pub use crate::judge::Outcome;

@@ -1,12 +1,22 @@
 //! What an approver is shown of a call.
 
-use sluicegate_api::ApprovalDetail;
+use serde_json::Value;
+use sluicegate_api::{UntrustedPart, Violation};
+use sluicegate_labels::Label;
 
 use super::call::Assessment;
 use super::expand::{Secrets, expand};
 use super::{Permit, to};
 use crate::content::seal;
 use crate::session::{Halt, Step, StoredDetail};
+
+pub struct ApprovalDetail {
+    /// Expanded, with credentials masked.
+    pub arguments: Value,
+    pub untrusted_parts: Vec<UntrustedPart>,
+    pub violations: Vec<Violation>,
+    pub context: Label,
+}
 
 /// What to store with a new approval. It stands in for the permit when an approver later reads it.
 pub(crate) fn keep(step: &Step<'_>, call: &Assessment<'_, '_>, _: &Permit<to::Approver>) -> Result<StoredDetail, Halt> {

@@ -2,10 +2,10 @@
 
 use sluicegate_api::event::{ApprovalChange, Binding, Body};
 use sluicegate_api::ids::{ApprovalId, CallId, ToolName};
-use sluicegate_api::{ApprovalDetail, ApprovalState, ApprovalStatus, ApproveRequest};
+use sluicegate_api::{ApprovalState, ApprovalStatus, ApproveRequest};
 
 use crate::content::seal;
-use crate::judge::detail;
+use crate::judge::detail::{self, ApprovalDetail};
 use crate::session::{Approval, Halt, Step, StoredDetail};
 
 const MAX_NOTE_BYTES: usize = 4096;

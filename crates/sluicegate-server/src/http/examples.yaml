@@ -56,6 +56,7 @@ ModelTools:
 Approval: &approval
   id: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
   session_id: s1
+  agent: agent
   call_id: c7
   tool: post_comment
   status: pending

@@ -14,6 +14,7 @@ use tokio::sync::Semaphore;
 
 use crate::http::connection::Connection;
 use crate::limits::admission::{Admission, Limits};
+use crate::routes::approvals::waiting::watch_awaited;
 use crate::service::Service;
 
 /// hyper also closes an idle connection after this long.
@@ -23,14 +24,15 @@ const MAX_HEADER_BYTES: usize = 32 << 10;
 /// A connection keeps the largest buffer that it ever needed.
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(10);
-/// An accept fails when file descriptors run out, which only time mends.
+/// An accept fails when file descriptors run out. Trying again at once would only spin.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 /// For the database, the quarantine model and the files that a reload reads.
 const SPARE_DESCRIPTORS: usize = 128;
 
 pub async fn serve(listener: TcpListener, service: Arc<Service>, limits: Limits, stop: impl Future<Output = ()>) {
-    let admission = Arc::new(Admission::new(&service, limits));
     let most = make_room(&listener, 4 * usize::from(limits.max_requests));
+    let admission = Arc::new(Admission::new(&service, limits, most));
+    tokio::spawn(watch_awaited(Arc::clone(&service)));
     // Half of the connections may stay open. The others serve one request, so idle clients cannot lock anyone out.
     let (all, kept) = (Arc::new(Semaphore::new(most)), Arc::new(Semaphore::new(most / 2)));
     let (keeping, closing) = (http(true, HEADER_TIMEOUT), http(false, CROWDED_HEADER_TIMEOUT));

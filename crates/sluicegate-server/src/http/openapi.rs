@@ -30,10 +30,6 @@ pub(crate) static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
         set(&mut document, &format!("/components/schemas/{name}"), "examples", json!([example]));
     }
     set(&mut document, "/components", "securitySchemes", json!({"token": {"type": "http", "scheme": "bearer"}}));
-    // utoipa writes flattened fields that may be absent as "those fields, or null", which no object fits without them.
-    if let Some(detail) = document.pointer_mut("/components/schemas/Approval/allOf/0") {
-        *detail = json!({"oneOf": [detail.pointer("/oneOf/0"), {"not": {"required": ["arguments"]}}]});
-    }
     let paths =
         document.get_mut("paths").and_then(Value::as_object_mut).into_iter().flat_map(|paths| paths.values_mut());
     paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()).for_each(complete);

@@ -11,6 +11,7 @@ pub(crate) const MEDIA_TYPE: &str = "application/problem+json";
 #[derive(Debug, Serialize, ToSchema)]
 #[schema(examples(json!({"type": "about:blank", "title": "Not Found", "status": 404, "detail": "session_id: no such session"})))]
 pub struct Problem {
+    /// `urn:sluicegate:damaged` if the store does not hold what was written to it, which waiting will not mend.
     #[serde(rename = "type")]
     kind: &'static str,
     title: &'static str,
@@ -35,6 +36,14 @@ impl Problem {
 
     pub fn overloaded() -> Self {
         Self::unavailable("the service has more work than it can take; nothing was decided")
+    }
+
+    fn damaged(detail: String) -> Self {
+        Self { kind: "urn:sluicegate:damaged", ..Self::unavailable(detail) }
+    }
+
+    pub fn is_not_found(&self) -> bool {
+        self.status == StatusCode::NOT_FOUND
     }
 
     constructors!(
@@ -71,14 +80,17 @@ impl From<sluicegate_store::Error> for Problem {
             return Self::overloaded();
         }
         tracing::error!(%error, "the store failed");
-        Self::unavailable("the store is unavailable, so nothing is allowed")
+        match error {
+            sluicegate_store::Error::Damaged(_) => Self::damaged(format!("{error}; nothing is allowed")),
+            _ => Self::unavailable("the store is unavailable, so nothing is allowed"),
+        }
     }
 }
 
-/// Of what the service itself wrote or stored. serde's message could quote it, so only the category is logged.
+/// For JSON that the service itself wrote or stored. serde's message could quote it, so only the category is logged.
 impl From<serde_json::Error> for Problem {
     fn from(error: serde_json::Error) -> Self {
         tracing::error!(category = ?error.classify(), "stored JSON is unreadable");
-        Self::unavailable("the store holds something unreadable, so nothing is allowed")
+        Self::damaged("the store holds something unreadable, so nothing is allowed".into())
     }
 }

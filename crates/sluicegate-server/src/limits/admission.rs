@@ -6,6 +6,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::body::{Body, HttpBody};
 use axum::extract::Request;
+use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use hyper::body::Incoming;
@@ -26,7 +27,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// How much one replica takes on.
 #[derive(Clone, Copy, clap::Args)]
 pub struct Limits {
-    /// Requests under way at once, long polls included; more wait half a second, then get a 503
+    /// Requests under way at once, and as many long polls; more wait half a second, then get a 503
     #[arg(long, env = "SLUICEGATE_MAX_REQUESTS", value_name = "COUNT", default_value_t = Self::DEFAULT.max_requests)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..))]
     pub(crate) max_requests: u16,
@@ -43,15 +44,19 @@ pub(crate) struct Admission {
     service: Arc<Service>,
     router: Router,
     places: Semaphore,
+    /// Long polls have places of their own, or they could keep out the very decisions that they wait for.
+    poll_places: Semaphore,
     budgets: Arc<Budgets>,
 }
 
 impl Admission {
-    pub fn new(service: &Arc<Service>, limits: Limits) -> Self {
+    /// `connections` is how many the system has room for. Long polls may hold half of them.
+    pub fn new(service: &Arc<Service>, limits: Limits, connections: usize) -> Self {
         Self {
             service: Arc::clone(service),
             router: router(Arc::clone(service)),
             places: Semaphore::new(limits.max_requests.into()),
+            poll_places: Semaphore::new(usize::from(limits.max_requests).min(connections / 2)),
             budgets: Budgets::new(usize::from(limits.request_memory).saturating_mul(1 << 20)),
         }
     }
@@ -63,10 +68,11 @@ impl Admission {
     }
 
     async fn admit(&self, request: Request) -> Result<Response, Problem> {
+        let places = if is_long_poll(request.uri()) { &self.poll_places } else { &self.places };
         // The liveness probe needs no place: restarting a busy replica would only add to the other replicas' load.
         let _place = match request.uri().path() {
             "/healthz" => None,
-            _ => match timeout(PATIENCE, self.places.acquire()).await {
+            _ => match timeout(PATIENCE, places.acquire()).await {
                 Ok(place) => place.ok(),
                 Err(_) => {
                     discard(request);
@@ -84,6 +90,12 @@ impl Admission {
         share.grow_to(bytes.len())?;
         Ok(Response::from_parts(head, Bytes::from_owner(Unsent { bytes, _share: share }).into()))
     }
+}
+
+fn is_long_poll(uri: &Uri) -> bool {
+    let mut query = url::form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    uri.path().starts_with("/approvals/")
+        && query.any(|(name, value)| name == "wait" && value.parse().is_ok_and(|seconds: f64| seconds > 0.0))
 }
 
 /// A reply that holds its share of memory until hyper has written its last byte, or has dropped the connection.

@@ -1,8 +1,8 @@
 //! What an approver is told about a call.
 
 use serde_json::{Value, json};
-use sluicegate_testkit::server;
-use sluicegate_testkit::server::Server;
+use sluicegate_testkit::server::{Server, Store};
+use sluicegate_testkit::{on_both_databases, server};
 
 use crate::{POLICY, ask, check};
 
@@ -80,4 +80,46 @@ async fn what_a_child_has_from_its_parent_is_traced_to_the_parents_event() {
     }
     server.agent.post("/sessions/late/return", &json!({"content": "Done."})).await.unwrap();
     assert_eq!(server.agent.audit(&[("session_id", &parent)]).await.unwrap().pop().unwrap()["child"], "late");
+}
+
+on_both_databases!(a_repeat_is_named_whatever_its_call_id, a_closed_approval_tells_who_decided_and_what_replaced_it);
+
+async fn a_repeat_is_named_whatever_its_call_id(store: Store) {
+    let server = server!(POLICY).on(store).start().await;
+    let (session, payment) = (server.session().await, json!({"to": "ann", "amount": 5}));
+    let first = ask(&server, &session, "c1", "send", &payment).await;
+    let other = ask(&server, &session, "c2", "send", &json!({"to": "ann", "amount": 6})).await;
+    let repeat = ask(&server, &session, "c3", "send", &json!({"amount": 5, "to": "ann"})).await;
+    let repeats = async |id| approval(&server, id).await["repeats"].take();
+    assert_eq!(repeats(&repeat).await, json!([{"call_id": "c1", "state": "pending", "approval_id": first}]));
+    server.approver.post("/approve", &json!({"approval_id": first, "decision": "approve"})).await.unwrap();
+    assert_eq!(repeats(&repeat).await[0]["state"], "approved");
+
+    let seq = check(&server, &session, "c1", "send", &payment).await["seq"].take();
+    let again = ask(&server, &session, "c1", "send", &payment).await;
+    assert_eq!(repeats(&again).await[0], json!({"call_id": "c1", "state": "open", "seq": seq, "approval_id": first}));
+    server.agent.post("/label", &json!({"session_id": session, "call_id": "c1", "items": []})).await.unwrap();
+    assert_eq!(repeats(&repeat).await[0]["state"], "finished");
+    assert_eq!([repeats(&other).await, repeats(&first).await], [Value::Null, Value::Null]);
+    assert_eq!(server.agent.get(&format!("/approvals/{repeat}")).await.unwrap().get("repeats"), None);
+}
+
+async fn a_closed_approval_tells_who_decided_and_what_replaced_it(store: Store) {
+    let server = server!(POLICY).on(store).start().await;
+    let session = server.session().await;
+    let first = ask(&server, &session, "c1", "send", &json!({"to": "ann"})).await;
+    let decision = json!({"approval_id": first, "decision": "approve", "reason": "Hers", "on_behalf_of": "bo"});
+    let decided = server.approver.post("/approve", &decision).await.unwrap()["decided"].take();
+    assert_eq!(["actor", "reason", "on_behalf_of"].map(|key| &decided[key]), ["approver", "Hers", "bo"]);
+    let second = ask(&server, &session, "c1", "send", &json!({"to": "eve"})).await;
+    let replaced = approval(&server, &first).await;
+    assert_eq!([&replaced["decided"], &replaced["replaced_by"]], [&decided, &json!(second)]);
+    assert_eq!(server.agent.get(&format!("/approvals/{first}")).await.unwrap().get("decided"), None);
+
+    read_issue(&server, &session, "text".into(), false).await;
+    check(&server, &session, "c2", "send", &json!({"run": "rm -rf /"})).await;
+    assert_eq!(approval(&server, &second).await["obstacles"], json!(["session_locked", "context_rose"]));
+    server.approver.post(&format!("/sessions/{session}/erase"), &json!({})).await.unwrap();
+    let erased = approval(&server, &first).await["decided"].take();
+    assert_eq!((&erased["actor"], erased.get("reason")), (&decided["actor"], None));
 }

@@ -1,4 +1,5 @@
 //! The approver's tools: the verbs, the webhook, and what the console is served with.
+#![allow(clippy::indexing_slicing, clippy::unwrap_used, reason = "helpers of tests fail as tests do")]
 
 mod console;
 mod detail;

@@ -85,7 +85,10 @@ Arguments (! marks what came from untrusted content)
 
     server.agent.post("/sessions", &json!({"id": "child", "parent": session})).await.unwrap();
     let (_, shown) = run(&server, &["approvals", "show", &ask(&server, "child", "c1", "send", &arguments).await]).await;
-    assert!(shown.ends_with(expected) && shown.contains("caused by event 1, parent\n"), "{shown}");
+    assert!(
+        shown.ends_with(expected) && shown.contains("caused by event 3 of the parent session, read_issue\n"),
+        "{shown}"
+    );
 
     server.agent.delete(&format!("/sessions/{session}")).await.unwrap();
     assert!(run(&server, &["approvals", "show", &id]).await.1.ends_with("its arguments are gone.\n"));
@@ -161,4 +164,21 @@ async fn unlock_lifts_only_the_lock_that_was_seen_and_records_nothing_otherwise(
     lock().await;
     assert_eq!([unlock("3").await, unlock("6").await], [1, 0]);
     assert_eq!(server.auditor.audit(&[("type", "unlocked")]).await.unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn the_terminal_tells_of_a_repeat_a_decision_and_what_follows_a_long_value() {
+    let server = server!(POLICY).start().await;
+    let (session, arguments) = (server.session().await, json!({"to": "eve", "body": "line\n".repeat(100)}));
+    let first = ask(&server, &session, "c1", "send", &arguments).await;
+    run(&server, &["approvals", "approve", &first, "--reason", "expected"]).await;
+    check(&server, &session, "c1", "send", &arguments).await;
+    let second = ask(&server, &session, "c1", "send", &arguments).await;
+
+    assert!(run(&server, &["approvals", "list"]).await.1.ends_with("send  repeats another call\n"));
+    let (_, shown) = run(&server, &["approvals", "show", &second]).await;
+    assert!(shown.contains("the call c1, with the same tool and arguments, was let through, and has no"), "{shown}");
+    assert!(shown.contains("At a glance\n  \"to\": \"eve\"\n") && shown.ends_with("... 500 characters\n"), "{shown}");
+    let (_, shown) = run(&server, &["approvals", "show", &first]).await;
+    assert!(shown.contains("Decided  approved by approver at ") && shown.contains("Z: expected\n"), "{shown}");
 }

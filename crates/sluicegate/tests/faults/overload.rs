@@ -25,16 +25,16 @@ async fn ten_times_the_load_gets_answers_or_refusals(store: Store) {
     crowd.stop().await.assert_honoured_by(&server).await;
 }
 
-on_both_databases!(ten_times_the_load_gets_answers_or_refusals);
+on_both_databases!(ten_times_the_load_gets_answers_or_refusals, long_polls_keep_out_no_decision);
 
 #[tokio::test]
 async fn a_request_past_the_limit_is_refused_while_the_others_still_wait() {
     let server = server!(POLICY).args(["--max-requests", "4"]).start().await;
     let session = server.session().await;
-    let poll = format!("/approvals/{}?wait=60", pending_approval(&server, &session).await);
-    let mut polls = Vec::new();
+    pending_approval(&server, &session).await;
+    let mut unfinished = Vec::new();
     eventually("every place to be taken", async || {
-        polls.push(Connection::get(&server, &poll).await);
+        unfinished.push(Connection::open(&server, &head("POST /sessions", 2)).await);
         (status(server.agent.get("/tools").await) == 503).then_some(())
     })
     .await;
@@ -45,9 +45,25 @@ async fn a_request_past_the_limit_is_refused_while_the_others_still_wait() {
     assert_eq!(status(server.agent.post("/label", &large).await), 503, "a refusal, not a reset");
     server.agent.get("/healthz").await.unwrap();
 
-    drop(polls);
+    drop(unfinished);
     let next = eventually("a free place", async || check(&server.agent, &session, "ping").await.ok()).await;
     assert_eq!(next["hops"], 2, "a refused request is not decided");
+}
+
+async fn long_polls_keep_out_no_decision(store: Store) {
+    let server = server!(POLICY).on(store).args(["--max-requests", "4"]).start().await;
+    let session = server.session().await;
+    let id = pending_approval(&server, &session).await;
+    let mut polls = Vec::new();
+    eventually("every place for a long poll to be taken", async || {
+        polls.push(Connection::get(&server, &format!("/approvals/{id}?wait=60")).await);
+        (status(server.agent.get(&format!("/approvals/{id}?wait=0.01")).await) == 503).then_some(())
+    })
+    .await;
+
+    assert_eq!(check(&server.agent, &session, "ping").await.unwrap()["decision"], "allow");
+    server.approver.post("/approve", &json!({"approval_id": id, "decision": "approve"})).await.unwrap();
+    assert_eq!(polls[0].json().await["status"], "approved");
 }
 
 #[tokio::test]

@@ -2,107 +2,60 @@
 //!
 //! Every key and string is quoted and escaped, and the mark of untrusted content stands in a margin of its own.
 
-use std::collections::BTreeSet;
-
-use serde_json::Value;
-use sluicegate_api::UntrustedPart;
+use sluicegate_api::{OutlineRow, Span, ValueKind};
 use sluicegate_client::terminal_safe;
 
-pub fn lay_out(arguments: &Value, parts: &[UntrustedPart]) -> String {
-    let parts = parts.iter().map(|part| anchored(arguments, part)).collect();
-    let mut layout = Layout { parts, text: String::new() };
-    layout.value("", arguments, "", Margin { depth: 0, is_untrusted: false });
-    layout.text
-}
-
-/// Masking a secret in a key can leave a pointer that leads nowhere. All that held the key is marked then.
-fn anchored(arguments: &Value, part: &UntrustedPart) -> UntrustedPart {
-    match (arguments.pointer(&part.pointer), part.pointer.rsplit_once('/')) {
-        (None, Some((outer, _))) => {
-            anchored(arguments, &UntrustedPart { pointer: outer.into(), start: None, end: None })
-        }
-        _ => part.clone(),
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Margin {
-    depth: usize,
-    is_untrusted: bool,
-}
-
-struct Layout {
-    parts: Vec<UntrustedPart>,
-    text: String,
-}
-
-impl Layout {
-    fn line(&mut self, Margin { depth, is_untrusted }: Margin, text: &str) {
-        self.text.extend([if is_untrusted { "! " } else { "  " }, &"  ".repeat(depth), text.trim_end(), "\n"]);
-    }
-
-    fn value(&mut self, name: &str, value: &Value, pointer: &str, mut margin: Margin) {
-        let mut ranges = Vec::new();
-        for part in self.parts.iter().filter(|part| part.pointer == pointer) {
-            match part.start.zip(part.end).filter(|_| value.is_string()) {
-                Some(range) => ranges.push(range),
-                None => margin.is_untrusted = true,
+pub fn lay_out(rows: &[OutlineRow]) -> String {
+    let mut text = String::new();
+    let mut line = |depth, is_untrusted, line: &str| {
+        text.extend([if is_untrusted { "! " } else { "  " }, &"  ".repeat(depth), line, "\n"]);
+    };
+    // For each object or array around the row: its closing bracket, and whether it is untrusted.
+    let mut open: Vec<(char, bool)> = Vec::new();
+    for (index, OutlineRow { depth, key, kind, untrusted, spans }) in rows.iter().enumerate() {
+        let next_depth = rows.get(index + 1).map_or(0, |next| next.depth);
+        let is_untrusted = *untrusted || open.last().is_some_and(|(_, is_untrusted)| *is_untrusted);
+        let name = key.as_ref().map(|key| format!("{}: ", quoted(key))).unwrap_or_default();
+        if let ValueKind::Object | ValueKind::Array = kind {
+            let [opening, closing] = if *kind == ValueKind::Object { ['{', '}'] } else { ['[', ']'] };
+            if next_depth > *depth {
+                line(*depth, is_untrusted, &format!("{name}{opening}"));
+                open.push((closing, is_untrusted));
+            } else {
+                line(*depth, is_untrusted, &format!("{name}{opening}{closing}"));
             }
         }
-        let inner = Margin { depth: margin.depth + 1, ..margin };
-        match value {
-            Value::Object(entries) if !entries.is_empty() => {
-                self.line(margin, &format!("{name}{{"));
-                for (key, value) in entries {
-                    let pointer = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
-                    self.value(&format!("{}: ", quoted(key)), value, &pointer, inner);
-                }
-                self.line(margin, "}");
-            }
-            Value::Array(items) if !items.is_empty() => {
-                self.line(margin, &format!("{name}["));
-                for (index, item) in items.iter().enumerate() {
-                    self.value("", item, &format!("{pointer}/{index}"), inner);
-                }
-                self.line(margin, "]");
-            }
-            Value::String(text) => {
-                for (index, (piece, is_marked)) in pieces(text, &ranges).into_iter().enumerate() {
-                    let (margin, lead) = if index == 0 { (margin, name) } else { (inner, "+ ") };
-                    let is_untrusted = margin.is_untrusted || is_marked;
-                    self.line(Margin { is_untrusted, ..margin }, &format!("{lead}{}", quoted(piece)));
-                }
-            }
-            scalar => self.line(margin, &format!("{name}{scalar}")),
+        for (index, (piece, is_marked)) in spans.iter().flat_map(lines).enumerate() {
+            let piece = if *kind == ValueKind::String { quoted(piece) } else { terminal_safe(piece) };
+            let (depth, lead) = if index == 0 { (*depth, name.as_str()) } else { (depth + 1, "+ ") };
+            line(depth, is_untrusted || is_marked, &format!("{lead}{piece}"));
+        }
+        while open.len() > next_depth
+            && let Some((closing, is_untrusted)) = open.pop()
+        {
+            line(open.len(), is_untrusted, &closing.to_string());
         }
     }
+    text
 }
 
-/// The text cut after each line and at each range's ends, with whether each piece is within a range.
-fn pieces<'a>(text: &'a str, ranges: &[(usize, usize)]) -> Vec<(&'a str, bool)> {
-    let edges: BTreeSet<usize> = ranges.iter().flat_map(|(start, end)| [*start, *end]).collect();
-    let is_marked = |scalar| ranges.iter().any(|(start, end)| (*start..*end).contains(&scalar));
-    let (mut pieces, mut first_scalar, mut first_byte) = (Vec::new(), 0, 0);
-    for (scalar, (byte, _)) in text.char_indices().enumerate().skip(1) {
-        let piece = &text[first_byte..byte];
-        if piece.ends_with('\n') || edges.contains(&scalar) {
-            pieces.push((piece, is_marked(first_scalar)));
-            (first_scalar, first_byte) = (scalar, byte);
-        }
-    }
-    pieces.push((&text[first_byte..], is_marked(first_scalar)));
-    pieces
+/// An empty text is one line.
+fn lines(Span { text, untrusted }: &Span) -> impl Iterator<Item = (&str, bool)> {
+    text.split_inclusive('\n').chain(text.is_empty().then_some("")).map(|line| (line, *untrusted))
 }
 
-fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     format!("\"{}\"", terminal_safe(&text.replace('\\', r"\\").replace('"', "\\\"")))
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
+    use sluicegate_api::{UntrustedPart, outline};
 
-    use super::*;
+    fn lay_out(arguments: &Value, parts: &[UntrustedPart]) -> String {
+        super::lay_out(&outline(arguments, parts))
+    }
 
     fn part(pointer: &str, range: Option<(usize, usize)>) -> UntrustedPart {
         UntrustedPart { pointer: pointer.into(), start: range.map(|range| range.0), end: range.map(|range| range.1) }

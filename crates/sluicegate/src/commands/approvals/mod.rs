@@ -3,11 +3,13 @@
 mod arguments;
 mod request;
 
+use std::fmt::Display;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::{Value, json};
+use sluicegate_api::Approval;
 use sluicegate_client::{Client, segment, terminal_safe};
 
 use self::request::Request;
@@ -86,18 +88,23 @@ impl Options {
         Ok(client)
     }
 
-    fn print(&self, reply: Value, describe: impl FnOnce(Request) -> String) -> anyhow::Result<()> {
+    /// The form in which to ask for a call's arguments.
+    fn form(&self, for_people: &'static str) -> &'static str {
+        if self.json { "json" } else { for_people }
+    }
+
+    fn print(&self, reply: Value, describe: impl FnOnce(Approval) -> String) -> anyhow::Result<()> {
         if self.json {
             return Ok(print_json(&reply)?);
         }
-        Ok(print(describe(Request::read(reply).context("the reply is not an approval")?))?)
+        Ok(print(describe(serde_json::from_value(reply).context("the reply is not an approval")?))?)
     }
 }
 
 async fn list(status: &str, session: Option<&str>, options: &Options) -> anyhow::Result<()> {
     let client = options.approver().await?;
-    let filters =
-        [("details", Some("false")), ("status", Some(status).filter(|_| status != "all")), ("session_id", session)];
+    let brevity = if options.json { ("details", Some("false")) } else { ("arguments", Some("none")) };
+    let filters = [brevity, ("status", Some(status).filter(|_| status != "all")), ("session_id", session)];
     let approvals = client.pages("/approvals", "approvals", filters).all().await?;
     if options.json {
         return Ok(print_json(&json!({"approvals": approvals}))?);
@@ -106,23 +113,25 @@ async fn list(status: &str, session: Option<&str>, options: &Options) -> anyhow:
         eprintln!("No {}approvals.", if status == "all" { String::new() } else { format!("{status} ") });
         return Ok(());
     }
-    let row = |approval: &Value| {
-        ["id", "status", "expires_at", "session_id", "tool"]
-            .map(|field| approval.get(field).and_then(Value::as_str).unwrap_or_default().to_owned())
+    let approvals: Vec<Approval> = serde_json::from_value(approvals.into()).context("the reply is not a list")?;
+    let row = |Approval { id, status, expires_at, session_id, tool, repeats, .. }| {
+        let note = if Vec::is_empty(&repeats) { "" } else { "repeats another call" };
+        [&id as &dyn Display, &status, &expires_at, &session_id, &tool, &note].map(ToString::to_string)
     };
-    Ok(print(table(["ID", "STATUS", "EXPIRES", "SESSION", "TOOL"], approvals.iter().map(row)))?)
+    Ok(print(table(["ID", "STATUS", "EXPIRES", "SESSION", "TOOL", "NOTE"], approvals.into_iter().map(row)))?)
 }
 
 async fn show(Target { id, options }: &Target) -> anyhow::Result<()> {
-    let path = format!("/approvals/{}", segment(id.trim()));
-    options.print(options.approver().await?.get(&path).await?, |request| request.to_string())
+    let path = format!("/approvals/{}?arguments={}", segment(id.trim()), options.form("outline"));
+    options.print(options.approver().await?.get(&path).await?, |approval| Request(approval).to_string())
 }
 
 async fn decide(ruling: &str, Decision { target, reason, on_behalf_of }: &Decision) -> anyhow::Result<()> {
     let Target { id, options } = target;
     let body = json!({"approval_id": id.trim(), "decision": ruling, "reason": reason, "on_behalf_of": on_behalf_of});
-    let reply = options.connection.approver()?.post("/approve", &body).await?;
-    options.print(reply, |Request { status, id, tool, session_id, .. }| {
+    let path = format!("/approve?arguments={}", options.form("none"));
+    let reply = options.connection.approver()?.post(&path, &body).await?;
+    options.print(reply, |Approval { status, id, tool, session_id, .. }| {
         terminal_safe(&format!("{status} {id}: {tool} in session {session_id}")) + "\n"
     })
 }

@@ -2,78 +2,100 @@
 
 use std::fmt;
 
-use serde::Deserialize;
-use serde_json::Value;
-use sluicegate_api::UntrustedPart;
+use sluicegate_api::{Approval, Cause, Decided, Obstacle, Preview, Repeat, RepeatState, Ruling, Violation};
 use sluicegate_client::terminal_safe;
-use sluicegate_labels::Label;
 
-use super::arguments;
+use super::arguments::{lay_out, quoted};
 
-/// Statuses, types and channels are text, since a newer service may know more of them.
-#[derive(Deserialize)]
-pub struct Request {
-    pub id: String,
-    pub session_id: String,
-    pub tool: String,
-    pub status: String,
-    call_id: String,
-    expires_at: String,
-    #[serde(skip)]
-    arguments: Value,
-    /// Absent, with the other details, once the session has ended.
-    context: Option<Label>,
-    #[serde(default)]
-    untrusted_parts: Vec<UntrustedPart>,
-    #[serde(default)]
-    violations: Vec<Violation>,
-}
-
-#[derive(Deserialize)]
-struct Violation {
-    #[serde(rename = "type")]
-    kind: String,
-    message: String,
-    caused_by: Vec<Cause>,
-}
-
-#[derive(Deserialize)]
-struct Cause {
-    seq: u64,
-    tool: Option<String>,
-    channel: Option<String>,
-}
-
-impl Request {
-    /// The arguments are moved, since deserializing a `Value` again can alter it.
-    pub fn read(mut reply: Value) -> Option<Self> {
-        let arguments = reply.get_mut("arguments").map(Value::take).unwrap_or_default();
-        Some(Self { arguments, ..serde_json::from_value(reply).ok()? })
-    }
-}
+/// An approval that was read with its arguments as an outline.
+pub struct Request(pub Approval);
 
 impl fmt::Display for Request {
     fn fmt(&self, text: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { id, session_id, tool, status, call_id, expires_at, .. } = self;
-        let facts = [("Approval", id), ("Status", status), ("Expires", expires_at), ("Session", session_id)];
-        for (name, value) in facts.into_iter().chain([("Call", call_id), ("Tool", tool)]) {
-            writeln!(text, "{name:9}{}", terminal_safe(value))?;
+        let Self(approval) = self;
+        let facts = [
+            ("Approval", Some(approval.id.to_string())),
+            ("Status", Some(approval.status.to_string())),
+            ("Decided", approval.decided.as_ref().map(decision)),
+            ("Replaced", approval.replaced_by.as_ref().map(|id| format!("by {id}"))),
+            ("Expires", Some(approval.expires_at.to_string())),
+            ("Agent", Some(approval.agent.to_string())),
+            ("Session", Some(approval.session_id.to_string())),
+            ("Call", Some(approval.call_id.to_string())),
+            ("Tool", Some(approval.tool.to_string())),
+        ];
+        for (name, value) in facts.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+            writeln!(text, "{name:9}{}", terminal_safe(&value))?;
         }
-        let Some(context) = &self.context else {
+        let Some((context, outline)) = approval.context.as_ref().zip(approval.outline.as_ref()) else {
             return writeln!(text, "\nThe session has ended, and its arguments are gone.");
         };
-        writeln!(text, "Context  {context}\n\nWhy you are asked")?;
-        for Violation { kind, message, caused_by } in &self.violations {
-            writeln!(text, "  {}: {}", terminal_safe(kind), terminal_safe(message))?;
-            for Cause { seq, tool, channel } in caused_by {
-                let source = tool.as_deref().or(channel.as_deref()).unwrap_or_default();
-                writeln!(text, "    caused by event {seq}, {}", terminal_safe(source))?;
+        writeln!(text, "Context  {context}")?;
+        for warning in approval.repeats.iter().map(repeat).chain(approval.obstacles.iter().copied().map(obstacle)) {
+            writeln!(text, "Warning  {}", terminal_safe(&warning))?;
+        }
+        writeln!(text, "\nWhy you are asked")?;
+        for Violation { kind, message, caused_by, .. } in approval.violations.iter().flatten() {
+            writeln!(text, "  {}: {}", word(kind), terminal_safe(message))?;
+            for cause in caused_by {
+                writeln!(text, "    caused by {}", terminal_safe(&source(cause)))?;
             }
         }
         if !context.is_trusted() {
             writeln!(text, "  The model had read untrusted content, so an attacker may have chosen any argument.")?;
         }
-        let legend = if self.untrusted_parts.is_empty() { "" } else { " (! marks what came from untrusted content)" };
-        write!(text, "\nArguments{legend}\n{}", arguments::lay_out(&self.arguments, &self.untrusted_parts))
+        let has_marks = outline.iter().any(|row| row.untrusted || row.spans.iter().any(|span| span.untrusted));
+        let legend = if has_marks { " (! marks what came from untrusted content)" } else { "" };
+        write!(text, "\nArguments{legend}\n{}", lay_out(outline))?;
+        // In a terminal, it is the end of a long text that stays on the screen.
+        approval.preview.iter().filter(|preview| preview.is_long).try_for_each(|preview| glance(text, preview))
     }
+}
+
+/// A value of one of the API's enums, as the API spells it.
+fn word(value: impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+fn decision(Decided { decision, actor, time, reason, on_behalf_of }: &Decided) -> String {
+    let verb = if matches!(decision, Ruling::Approve) { "approved" } else { "rejected" };
+    let person = on_behalf_of.as_ref().map(|person| format!(" for {person}")).unwrap_or_default();
+    let reason = reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    format!("{verb} by {actor}{person} at {time}{reason}")
+}
+
+fn repeat(Repeat { call_id, state, .. }: &Repeat) -> String {
+    let fate = match state {
+        RepeatState::Pending => "is waiting for approval too",
+        RepeatState::Approved => "was approved, and can still be made",
+        RepeatState::Open => "was let through, and has no result yet",
+        RepeatState::Finished => "was let through, and ran",
+        RepeatState::Failed => "was let through, and reported an error",
+    };
+    format!("This is a repeat: the call {call_id}, with the same tool and arguments, {fate}.")
+}
+
+fn obstacle(obstacle: Obstacle) -> String {
+    match obstacle {
+        Obstacle::SessionLocked => "The session is locked, so the call cannot run until it is unlocked.".into(),
+        Obstacle::ContextRose => "The model has read more since it asked, so the call may need a new approval.".into(),
+    }
+}
+
+fn source(cause: &Cause) -> String {
+    let (seq, session, tool, channel) = match cause.origin.as_deref() {
+        Some(origin) => (origin.seq, " of the parent session", &origin.tool, origin.channel),
+        None => (cause.seq, "", &cause.tool, cause.channel),
+    };
+    let name = tool.as_ref().map(ToString::to_string).or_else(|| channel.map(word));
+    format!("event {seq}{session}, {}", name.as_deref().unwrap_or("a label in the call's own arguments"))
+}
+
+fn glance(text: &mut fmt::Formatter<'_>, Preview { values, omitted, .. }: &Preview) -> fmt::Result {
+    writeln!(text, "\nAt a glance")?;
+    for value in values {
+        let length = value.length.map(|length| format!("... {length} characters")).unwrap_or_default();
+        writeln!(text, "  {}: {}{length}", quoted(&value.path), quoted(&value.text))?;
+    }
+    if *omitted > 0 { writeln!(text, "  and {omitted} more") } else { Ok(()) }
 }

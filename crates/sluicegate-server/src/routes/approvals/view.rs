@@ -1,0 +1,149 @@
+//! Puts together what a caller is told about an approval.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde::de::IntoDeserializer;
+use sluicegate_api::event::Event;
+use sluicegate_api::ids::ApprovalId;
+use sluicegate_api::{Approval, ApprovalStatus, ArgumentsForm, json, outline, preview};
+use sluicegate_engine::analysis::history::{self, Standing};
+use sluicegate_engine::session::StoredDetail;
+use sluicegate_engine::{ApprovalDetail, Step, ops};
+use sluicegate_store::{self as store, Error};
+
+use crate::http::auth::{Caller, Role};
+use crate::http::problem::Problem;
+use crate::limits::{self, Size};
+use crate::service::{Service, now};
+use crate::sessions::{Summary, Visit};
+
+/// How many of the earlier runs of a call are listed.
+const MAX_RUNS: usize = 5;
+/// A page ends early once its arguments add up to this.
+const MAX_PAGE_BYTES: usize = 16 << 20;
+
+/// Makes the approvals of one reply.
+pub(super) struct Viewer<'a> {
+    service: &'a Service,
+    caller: &'a Caller,
+    /// `None` leaves out all that is for an approver alone.
+    form: Option<ArgumentsForm>,
+    /// Of the arguments that have been read so far.
+    bytes: usize,
+}
+
+impl<'a> Viewer<'a> {
+    pub fn new(service: &'a Service, caller: &'a Caller, details: Option<bool>, form: Option<ArgumentsForm>) -> Self {
+        let is_detailed = caller.role == Role::Approver && details != Some(false);
+        Self { service, caller, form: is_detailed.then(|| form.unwrap_or_default()), bytes: 0 }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.bytes > MAX_PAGE_BYTES
+    }
+
+    pub async fn view(&mut self, row: store::Approval) -> Result<Approval, Problem> {
+        let mut approval = summary(row)?;
+        let Some(form) = self.form else { return Ok(approval) };
+        let (detail, standing) = self.read_session(&approval, form).await?;
+        if let Some(ApprovalDetail { arguments, untrusted_parts, violations, context }) = detail {
+            self.bytes += json::text(&arguments).len();
+            limits::reserve(Size::at_least(self.bytes)).await?;
+            if form == ArgumentsForm::Json {
+                (approval.arguments, approval.untrusted_parts) = (Some(arguments), Some(untrusted_parts));
+            } else {
+                approval.preview = Some(preview(&arguments));
+                approval.outline = (form == ArgumentsForm::Outline).then(|| outline(&arguments, &untrusted_parts));
+            }
+            if form != ArgumentsForm::Preview {
+                (approval.violations, approval.context) = (Some(violations), Some(context));
+            }
+        }
+        if let Some(Standing { call, twins, obstacles }) = standing {
+            let (session, tool) = (approval.session_id.as_str(), approval.tool.as_str());
+            for run in self.service.store.runs_of_call(session, tool, &call.to_string(), MAX_RUNS).await? {
+                let result = run.result.as_deref().map(serde_json::from_str).transpose()?;
+                approval.repeats.extend(history::earlier_run(serde_json::from_str(&run.check)?, result));
+            }
+            approval.repeats.extend(twins);
+            approval.obstacles = obstacles;
+        }
+        self.add_outcome(&mut approval).await?;
+        Ok(approval)
+    }
+
+    /// The call and how it stands, as far as they are asked for and the session still has them.
+    async fn read_session(
+        &self,
+        approval: &Approval,
+        form: ArgumentsForm,
+    ) -> Result<(Option<ApprovalDetail>, Option<Standing>), Problem> {
+        let mut stored = None;
+        if form != ArgumentsForm::None
+            && let Some(bytes) = self.service.store.approval_detail(approval.id.as_str()).await?
+        {
+            limits::add_input(Size::of(&bytes)).await?;
+            stored = Some(serde_json::from_slice::<StoredDetail>(&bytes)?);
+        }
+        let is_usable = matches!(approval.status, ApprovalStatus::Pending | ApprovalStatus::Approved);
+        if stored.is_none() && !is_usable {
+            return Ok((None, None));
+        }
+        let read = |step: &mut Step<'_>| {
+            let detail = stored.as_ref().map(|stored| ops::show_approval(step, stored)).transpose()?;
+            Ok((detail, history::standing(step, &approval.id)))
+        };
+        match self.service.run(Visit::new(self.caller, &approval.session_id), read).await {
+            Err(problem) if problem.is_not_found() => Ok((None, None)),
+            read => read,
+        }
+    }
+
+    /// Adds who decided it, and what replaced it.
+    pub async fn add_outcome(&self, approval: &mut Approval) -> Result<(), Problem> {
+        if self.form.is_none() || approval.status == ApprovalStatus::Pending {
+            return Ok(());
+        }
+        let Approval { id, session_id, call_id, .. } = &*approval;
+        let stored = self.service.store.approval_events(session_id.as_str(), call_id.as_str(), id.as_str()).await?;
+        let events: Vec<Event> = stored.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>()?;
+        (approval.decided, approval.replaced_by) = (history::decided(&events, id), history::successor(&events, id));
+        Ok(())
+    }
+}
+
+/// What anyone who may know of an approval may know.
+fn summary(row: store::Approval) -> Result<Approval, Problem> {
+    let Summary { call_id, tool } = serde_json::from_str(&row.summary)?;
+    let time = |ms| Timestamp::from_millisecond(ms).map_err(|_| Error::Damaged("a time is out of range"));
+    let unreadable = |_| Error::Damaged("an approval's names are unreadable");
+    Ok(Approval {
+        id: row.id.parse().map_err(unreadable)?,
+        session_id: row.session_id.parse().map_err(unreadable)?,
+        agent: row.owner.parse().map_err(unreadable)?,
+        call_id,
+        tool,
+        status: Deserialize::deserialize(IntoDeserializer::<serde_json::Error>::into_deserializer(row.status))?,
+        created_at: time(row.created_ms)?,
+        expires_at: time(row.expires_ms)?,
+        arguments: None,
+        untrusted_parts: None,
+        outline: None,
+        preview: None,
+        violations: None,
+        context: None,
+        repeats: Vec::new(),
+        obstacles: Vec::new(),
+        decided: None,
+        replaced_by: None,
+    })
+}
+
+impl Service {
+    pub(crate) async fn approval(&self, caller: &Caller, id: &ApprovalId) -> Result<store::Approval, Problem> {
+        let approval = self.store.approval(id.as_str(), now().as_millisecond()).await?;
+        approval
+            .filter(|approval| caller.may_see(&approval.owner))
+            .ok_or_else(|| Problem::not_found("approval_id: no such approval"))
+    }
+}
