@@ -1460,6 +1460,24 @@ components:
               $ref: "#/components/schemas/Digest"
           propertyNames:
             type: string
+        trusted_links:
+          type: array
+          items:
+            $ref: "#/components/schemas/LinkDigest"
+          description: The links that trusted content held.
+          default: []
+        untrusted_links:
+          type: array
+          items:
+            $ref: "#/components/schemas/LinkDigest"
+          description: The links that other content held.
+          default: []
+        passed_link:
+          $ref: "#/components/schemas/LinkOrigin"
+          description: >-
+            The worst origin of a link in the arguments of a call that an attacker may have
+            written.
+          default: trusted
     Check:
       type: object
       required:
@@ -2303,6 +2321,20 @@ components:
           oneOf:
           - $ref: "#/components/schemas/VariableId"
           - type: "null"
+    LinkDigest:
+      type: string
+      description: |-
+        The first 64 bits of a link's keyed hash, in hex. A session keeps many, and nobody without its key can search for
+        two that are equal.
+      example: 5d3f28c6e1b0a97d
+      pattern: ^[0-9a-f]{16}$
+    LinkOrigin:
+      type: string
+      description: What held a link before the model wrote it, from the best to the worst.
+      enum:
+      - trusted
+      - untrusted
+      - unknown
     Message:
       type: object
       required:

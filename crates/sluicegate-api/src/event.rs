@@ -10,7 +10,7 @@ use serde_json::Value;
 use sluicegate_labels::{Label, Principals};
 use utoipa::ToSchema;
 
-use crate::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
+use crate::ids::{ApprovalId, CallId, Digest, LinkDigest, Name, SessionId, ToolName, VariableId};
 use crate::{ApprovalStatus, Decision, EventRef, Finding, Inherited, Via, ViolationType, is_default};
 
 /// The keys, at any depth, that name or quote people. Erasure makes them unreadable.
@@ -265,6 +265,25 @@ pub struct Charge {
     pub revealed_bits: u32,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub remembered: BTreeMap<String, Vec<Digest>>,
+    /// The links that trusted content held.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trusted_links: Vec<LinkDigest>,
+    /// The links that other content held.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub untrusted_links: Vec<LinkDigest>,
+    /// The worst origin of a link in the arguments of a call that an attacker may have written.
+    #[serde(skip_serializing_if = "is_default")]
+    pub passed_link: LinkOrigin,
+}
+
+/// What held a link before the model wrote it, from the best to the worst.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LinkOrigin {
+    #[default]
+    Trusted,
+    Untrusted,
+    Unknown,
 }
 
 /// The parts of an event by which the audit is searched.

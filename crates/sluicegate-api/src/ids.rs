@@ -161,6 +161,32 @@ impl FromStr for Digest {
     }
 }
 
+/// The first 64 bits of a link's keyed hash, in hex. A session keeps many, and nobody without its key can search for
+/// two that are equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, ToSchema)]
+#[schema(value_type = String, pattern = "^[0-9a-f]{16}$", example = "5d3f28c6e1b0a97d")]
+pub struct LinkDigest(u64);
+
+impl From<blake3::Hash> for LinkDigest {
+    fn from(hash: blake3::Hash) -> Self {
+        Self(u64::from_be_bytes(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes")))
+    }
+}
+
+impl fmt::Display for LinkDigest {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:016x}", self.0)
+    }
+}
+
+impl FromStr for LinkDigest {
+    type Err = InvalidHex;
+
+    fn from_str(text: &str) -> Result<Self, InvalidHex> {
+        u64::try_from(hex_digits(text, 16)?).map(Self).map_err(|_| InvalidHex)
+    }
+}
+
 macro_rules! serde_as_text {
     ($($name:ident),*) => {$(
         impl Serialize for $name {
@@ -177,4 +203,4 @@ macro_rules! serde_as_text {
     )*};
 }
 
-serde_as_text!(VariableId, Digest);
+serde_as_text!(VariableId, Digest, LinkDigest);

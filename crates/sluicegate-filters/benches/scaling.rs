@@ -5,7 +5,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use sluicegate_filters::{SecretScanner, Strip, find_links, strip_urls};
+use sluicegate_filters::{SecretScanner, Strip, UrlRules, find_links, strip_urls};
 
 /// Each is repeated to fill the input: the start of something that never ends, or the smallest whole thing.
 #[rustfmt::skip]
@@ -18,6 +18,7 @@ const SECRET_SEEDS: &[&str] = &[
 const MARKUP_SEEDS: &[&str] = &[
     "Plain prose, with no link. ", "![", "![a](", "[a](x) ", "]:", "![a]: ", "![a][", "](<", "`[a](b)", "*[a](b)_", "<a", "<a b=\"",
     "<img src=x>", "<a b ", "<p style=url(>", "a.", "a.com ", "a.com@", "a://", "a.b:", "&#46;", "\\.", "a.b/(", "<a:b", "é.",
+    "www.a)", "a。", "a.com中", "a.com/x中", "中", "```mermaid\n", "```mermaid\n@{img}\n```\n", "<a class=", r"\x2e", "`",
 ];
 
 fn main() {
@@ -26,7 +27,8 @@ fn main() {
     println!("ns per byte at {sizes:?} KiB");
     let scanner = SecretScanner::default();
     measure("secrets", SECRET_SEEDS, &sizes, |text| scanner.find(text).len());
-    measure("strip", MARKUP_SEEDS, &sizes, |text| strip_urls(text, Strip::ImagesAndLinks, &|_| false).len());
+    let rules = UrlRules { strip: Strip::ImagesAndLinks, is_allowed_host: &|_| false, is_known_link: &|_| false };
+    measure("strip", MARKUP_SEEDS, &sizes, |text| strip_urls(text, &rules).len());
     measure("links", MARKUP_SEEDS, &sizes, |text| find_links(text).len());
 }
 

@@ -2,13 +2,17 @@
 //!
 //! Each is a pure function of a text that an attacker may have written, and takes time linear in its length.
 
+mod blocked;
+mod prose;
 mod secrets;
 mod urls;
 
 use std::ops::Range;
 
+pub use blocked::{find_as_read, holds_as_read};
+pub use prose::{is_sentence_mark, is_unspaced};
 pub use secrets::{Secret, SecretScanner};
-pub use urls::{Strip, find_links, strip_urls};
+pub use urls::{Strip, UrlRules, find_links, is_inert_link, meant_links, strip_urls, wraps_another_url};
 
 /// Sorts ranges, and makes one of any that overlap.
 pub fn merge_ranges(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {

@@ -4,7 +4,7 @@ use html5gum::{DefaultEmitter, Token, Tokenizer};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use pulldown_cmark::{Options, Parser};
-use sluicegate_filters::{SecretScanner, Strip, find_links, strip_urls};
+use sluicegate_filters::{SecretScanner, Strip, UrlRules, find_links, strip_urls};
 use url::Url;
 
 #[rustfmt::skip]
@@ -59,8 +59,9 @@ proptest! {
     fn nothing_rendered_reaches_the_attacker(text in markup()) {
         let is_allowed = |host: &str| host == "ok.com";
         for strip in [Strip::Images, Strip::ImagesAndLinks] {
-            let stripped = strip_urls(&text, strip, &is_allowed);
-            prop_assert_eq!(&strip_urls(&stripped, strip, &is_allowed), &stripped);
+            let rules = UrlRules { strip, is_allowed_host: &is_allowed, is_known_link: &|_| false };
+            let stripped = strip_urls(&text, &rules);
+            prop_assert_eq!(&strip_urls(&stripped, &rules), &stripped);
             for html in renderings(&stripped) {
                 prop_assert!(!reaches_attacker(&html, strip), "{:?}: {:?} renders as {:?}", strip, stripped, html);
             }

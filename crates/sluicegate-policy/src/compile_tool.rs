@@ -14,6 +14,9 @@ use crate::paths::{PathError, PathTree, overlap, record_of};
 use crate::values::{Pattern, ValueType};
 
 const USER_TURN: &str = "user_turn";
+const TRUSTED_LINKS: &str = "trusted_links";
+/// What `from` can name besides the remembered sets.
+const BUILT_IN_ORIGINS: [&str; 2] = [USER_TURN, TRUSTED_LINKS];
 
 pub(super) fn tool(file: &PolicyFile, name: &str, entry: &ToolFile) -> Result<Tool, Fault> {
     if entry.when.is_some() {
@@ -184,8 +187,8 @@ fn result_label(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integr
 }
 
 fn remember(file: &PolicyFile, keys: &ToolFile, set: &str, written: &RememberFile) -> Result<Remember, Fault> {
-    if set == USER_TURN {
-        return Err(Fault::new(&[], "`user_turn` is no set", "choose another name"));
+    if BUILT_IN_ORIGINS.contains(&set) {
+        return Err(Fault::new(&[], format!("`{set}` is no set"), "choose another name"));
     }
     let (path, tests) = match written {
         RememberFile::Field(path) => (path, Vec::new()),
@@ -253,14 +256,24 @@ fn condition(file: &PolicyFile, value_type: ValueType, written: &ConditionFile) 
             ));
         }
     }
-    let sets: Vec<String> = written.from.iter().filter(|name| *name != USER_TURN).cloned().collect();
+    let sets: Vec<String> =
+        written.from.iter().filter(|name| !BUILT_IN_ORIGINS.contains(&name.as_str())).cloned().collect();
     if let Some(unknown) = sets.iter().find(|name| !set_names(file).any(|known| known == *name)) {
-        return Err(Fault::undefined(&["from"], "remembered set", unknown, set_names(file).chain([USER_TURN])));
+        return Err(Fault::undefined(&["from"], "remembered set", unknown, set_names(file).chain(BUILT_IN_ORIGINS)));
     }
     let listed_type = if written.no_new_links { ValueType::Url } else { value_type };
+    let trusted_links = written.from.iter().any(|name| name == TRUSTED_LINKS);
+    if trusted_links && listed_type != ValueType::Url {
+        return Err(Fault::new(
+            &["from"],
+            "`trusted_links` holds only URLs",
+            "set `type: url`, or add `no_new_links: true`",
+        ));
+    }
     let origins = Origins {
         one_of: patterns(file, listed_type, &written.one_of).map_err(|fault| fault.under(&["one_of"]))?,
         user_turn: written.no_new_links || written.from.iter().any(|name| name == USER_TURN),
+        trusted_links,
         sets,
     };
     Ok(Condition {

@@ -198,7 +198,7 @@ pub struct ConditionFile {
     pub any: bool,
     /// An allow-list: values, `*@domain`, hosts or `group:NAME`.
     pub one_of: ValueList,
-    /// Where else the value may come from: `user_turn`, or a set that a tool `remember`s.
+    /// Where else the value may come from: `user_turn`, `trusted_links`, or a set that a tool `remember`s.
     #[serde(deserialize_with = "non_empty")]
     pub from: Vec<String>,
     /// Test the links in the text, and not the text. Those of user turns and `allowed_link_hosts` pass.

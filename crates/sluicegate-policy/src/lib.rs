@@ -4,6 +4,7 @@ mod compile;
 mod compile_tool;
 pub mod file;
 pub mod paths;
+pub mod prose;
 mod schema;
 mod tool;
 pub mod values;

@@ -104,6 +104,7 @@ pub struct Condition {
 pub struct Origins {
     pub one_of: Vec<Pattern>,
     pub user_turn: bool,
+    pub trusted_links: bool,
     pub sets: Vec<String>,
 }
 

@@ -1,13 +1,11 @@
 //! Argument values, read whole and by type. What does not parse matches nothing.
 
-use std::cell::OnceCell;
-
 use jiff::civil::Date;
 use rust_decimal::Decimal;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
-use sluicegate_filters::find_links;
+use sluicegate_filters::wraps_another_url;
 use sluicegate_labels::Reader;
 use url::Url;
 
@@ -71,7 +69,7 @@ pub fn decimal(text: &str) -> Option<Decimal> {
 }
 
 /// Leaves out display names, lists, quoting and the `%` and `!` routes, which mail software reads in many ways.
-fn address(text: &str) -> Option<Reader> {
+pub(crate) fn address(text: &str) -> Option<Reader> {
     let (local, domain) = text.split_once('@')?;
     let plain = !local.is_empty() && local.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._+-'".contains(&byte));
     (plain && is_domain(domain)).then(|| text.into())
@@ -130,6 +128,11 @@ impl Location {
 
     pub fn holds_another(&self) -> bool {
         self.rest.contains("//") || self.rest.to_ascii_lowercase().contains("www.")
+    }
+
+    /// Whether its host could be asked to pass the request on to another.
+    pub fn wraps_another(&self) -> bool {
+        wraps_another_url(&self.rest)
     }
 
     /// Whether this leads where `named` does, and no less securely.
@@ -211,50 +214,6 @@ fn path_matches(pattern: &str, rest: &str) -> bool {
         Some("/") => true,
         Some(folder) if folder.ends_with('/') => rest.starts_with(folder) && !may_climb(),
         _ => pattern == "/" || pattern == rest,
-    }
-}
-
-const OPENERS: &[char] = &['(', '[', '{', '<', '"', '\'', '`', '“', '‘', '«', '$', '€', '£'];
-const CLOSERS: &[char] = &[')', ']', '}', '>', '"', '\'', '`', '”', '’', '»', '.', ',', ';', ':', '!', '?'];
-
-fn trim_word(word: &str) -> &str {
-    word.trim_start_matches(OPENERS).trim_end_matches(CLOSERS)
-}
-
-/// A user turn, whose links are looked for only once.
-pub struct Prose<'a> {
-    text: &'a str,
-    links: OnceCell<Vec<Location>>,
-}
-
-impl<'a> Prose<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self { text, links: OnceCell::new() }
-    }
-
-    fn links(&self) -> &[Location] {
-        self.links.get_or_init(|| find_links(self.text).into_iter().filter_map(Location::parse).collect())
-    }
-}
-
-impl Typed {
-    /// Whether the turn names this value whole, and not as a part of a longer word, number, address or URL.
-    pub fn is_named_in(&self, turn: &Prose<'_>) -> bool {
-        let prose = turn.text;
-        match self {
-            Self::Text(text) if trim_word(text.trim()).is_empty() => false,
-            Self::Text(text) => prose.match_indices(text.as_str()).any(|(start, _)| {
-                let before = prose[..start].trim_end_matches(OPENERS).chars().next_back();
-                let after = prose[start + text.len()..].trim_start_matches(CLOSERS).chars().next();
-                before.is_none_or(char::is_whitespace) && after.is_none_or(char::is_whitespace)
-            }),
-            Self::Boolean(_) => false,
-            Self::Number(number) => prose.split_whitespace().any(|word| decimal(trim_word(word)) == Some(*number)),
-            Self::Address(expected) => prose
-                .split(|letter: char| letter.is_whitespace() || matches!(letter, ',' | ';' | '<' | '('))
-                .any(|word| address(trim_word(word)).as_ref() == Some(expected)),
-            Self::Url(url) => turn.links().iter().any(|named| url.stands_for(named)),
-        }
     }
 }
 

@@ -7,6 +7,7 @@ use sluicegate_api::{Admitted, Cause, Via, json};
 use sluicegate_labels::Label;
 
 use super::fields::{self, Splitter};
+use super::links::LinkNotes;
 use super::seal::{self, Sealing};
 use super::source::{ItemLabel, Origin, Source};
 use crate::session::{Kind, Meta, Step, Usage};
@@ -129,14 +130,19 @@ fn admit_delivery(
     if delivery.items.is_empty() {
         event.joined = delivery.source.empty_label().secrecy();
     }
+    let mut links = LinkNotes::for_source(step, &delivery.source);
     for mut item in std::mem::take(&mut delivery.items) {
         let digest = step.own.digest(&item.content);
         if !item.is_dropped {
             seal::seal(step, &mut item.content, item.has_secret_shapes, &item.label.label, sealing);
             take_notes(step, &delivery, &item, &mut event);
+            links.take(step, &item.content, item.label.label.is_trusted(), &mut event.charge);
         }
         let shown = place(step, &mut delivery, item, hides_untrusted);
         let fate = shown.fate;
+        if fate == Fate::PartlyShown {
+            links.take(step, &shown.content, true, &mut event.charge);
+        }
         match fate {
             Fate::Shown => event.joined = event.joined.join(&shown.label),
             Fate::PartlyShown | Fate::Hidden => event.joined = event.joined.join(&shown.label.secrecy()),

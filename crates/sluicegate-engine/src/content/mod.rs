@@ -2,6 +2,7 @@
 
 mod fields;
 mod intake;
+pub(crate) mod links;
 pub(crate) mod references;
 pub(crate) mod seal;
 mod source;

@@ -6,11 +6,12 @@ use std::ops::Range;
 use serde_json::Value;
 use sluicegate_api::event::Output;
 use sluicegate_api::{Decision, Violation, ViolationType, json};
-use sluicegate_filters::{Strip, splice, strip_urls};
+use sluicegate_filters::{UrlRules, splice, strip_urls};
 use sluicegate_labels::Confidentiality;
 
 use super::expand::{Secrets, expand};
 use super::messages::Explainer;
+use super::urls::Kept;
 use super::{Permit, blocked, holding, to};
 use crate::content::seal::{self, MASK};
 use crate::session::{Halt, Step};
@@ -66,10 +67,8 @@ impl Answer<'_> {
             None => (text, self.blocked.clone()),
         };
         let masked = splice(&text, blocked.into_iter().map(|range| (range, MASK)));
-        if label.is_trusted() {
-            return masked;
-        }
-        let strip = if label.is_public() { Strip::Images } else { Strip::ImagesAndLinks };
-        strip_urls(&masked, strip, &|host| step.env.policy.allows_link_host(host)).into_owned()
+        let strip = |rules: &UrlRules<'_>| strip_urls(&masked, rules).into_owned();
+        let origin_of = |link: &str| step.root().link_origin(link);
+        Kept::at(label, step.holds_prompt()).apply(step.env.policy, &origin_of, strip).unwrap_or(masked)
     }
 }

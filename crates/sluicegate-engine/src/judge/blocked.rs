@@ -4,26 +4,27 @@ use std::ops::Range;
 
 use serde_json::Value;
 use sluicegate_api::json;
-use sluicegate_filters::merge_ranges;
+use sluicegate_filters::{find_as_read, holds_as_read};
 
 use crate::content::references::without_references;
 use crate::session::Step;
 
 pub(super) fn is_in(step: &Step<'_>, value: &Value) -> bool {
     let patterns = &step.env.policy.block_patterns;
-    !patterns.is_empty() && json::any_text(value, &mut |text| patterns.iter().any(|(_, regex)| regex.is_match(text)))
+    let is_match = |text: &str| patterns.iter().any(|(_, regex)| regex.is_match(text));
+    !patterns.is_empty() && json::any_text(value, &mut |text| holds_as_read(text, is_match))
 }
 
 /// The names of the patterns that match. A match that a variable holds does not count, or a stranger could lock any session.
 pub(super) fn written_by_model(step: &Step<'_>, written: &Value) -> Vec<String> {
     let written = without_references(step.env.recalled, written);
     let patterns = step.env.policy.block_patterns.iter();
-    let matching = patterns.filter(|(_, regex)| json::any_text(&written, &mut |text| regex.is_match(text)));
+    let matching = patterns
+        .filter(|(_, regex)| json::any_text(&written, &mut |text| holds_as_read(text, |read| regex.is_match(read))));
     matching.map(|(name, _)| name.clone()).collect()
 }
 
 /// Sorted, with overlapping matches made one.
 pub(super) fn ranges(step: &Step<'_>, text: &str) -> Vec<Range<usize>> {
-    let patterns = step.env.policy.block_patterns.iter();
-    merge_ranges(patterns.flat_map(|(_, regex)| regex.find_iter(text)).map(|found| found.range()).collect())
+    find_as_read(step.env.policy.block_patterns.iter().map(|(_, regex)| regex), text)
 }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
+use sluicegate_api::event::LinkOrigin;
 use sluicegate_api::ids::{Digest, ToolName};
 use sluicegate_api::{ApprovalStatus, Cause, Violation, ViolationType, json};
 use sluicegate_labels::{Confidentiality, Label};
@@ -12,7 +13,7 @@ use super::conditions::{self, Spending};
 use super::expand::{Expansion, Secrets, expand_arguments};
 use super::messages::Explainer;
 use super::{Flow, Outcome, Permit, PromptReach, blocked, holding, prompt, to};
-use crate::content::{hides_untrusted, seal};
+use crate::content::{hides_untrusted, links, seal};
 use crate::session::{Halt, LoadedSession, Step, Traced};
 
 /// All that the judge found out about one call.
@@ -137,6 +138,13 @@ impl Assessment<'_, '_> {
     /// The label of the variables that went into the arguments.
     pub(crate) fn arguments_label(&self) -> &Label {
         &self.expansion.label.label
+    }
+
+    /// The worst origin of a link that an attacker may have put in the arguments.
+    pub(crate) fn passed_link(&self, step: &Step<'_>) -> LinkOrigin {
+        let is_influenced = !self.context.label.is_trusted() || !self.arguments_label().is_trusted();
+        let arguments = self.expansion.value.as_deref().filter(|_| is_influenced);
+        arguments.map(|arguments| links::worst_origin(step, arguments)).unwrap_or_default()
     }
 
     pub(super) fn outcome(&self) -> Outcome {

@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rust_decimal::Decimal;
 use serde_json::Value;
+use sluicegate_api::event::LinkOrigin;
 use sluicegate_api::json;
 use sluicegate_labels::Reader;
 use sluicegate_policy::paths::{is_absent, one_or_many, record_of};
-use sluicegate_policy::values::{self, Location, Prose, Typed, ValueType};
+use sluicegate_policy::prose::Prose;
+use sluicegate_policy::values::{self, Location, Typed, ValueType};
 use sluicegate_policy::{Argument, Condition, Origins, Policy, Rule, Tool};
 
 use crate::session::{Halt, LoadedSession, Step};
@@ -118,7 +120,8 @@ impl Voucher<'_> {
             // A chat client that ends a link early would find a second one in its tail.
             let url = Location::parse(link).filter(|url| !url.holds_another());
             url.is_some_and(|url| {
-                self.policy.allows_link_host(&url.host) || self.comes_from(&Typed::Url(url), &link.into(), origins)
+                (self.policy.allows_link_host(&url.host) && !url.wraps_another())
+                    || self.comes_from(&Typed::Url(url), &link.into(), origins)
             })
         })
     }
@@ -132,10 +135,12 @@ impl Voucher<'_> {
             let mut forms = [written, &bare.into()].map(values::remembered_form).into_iter().flatten();
             forms.any(|form| self.root.session.usage.remembers(set, self.root.digest_text(&form)))
         };
+        let is_trusted_link = |link| self.root.link_origin(link) == LinkOrigin::Trusted;
         self.tested <= MAX_VALUES
             && (origins.one_of.iter().any(|pattern| pattern.matches(value))
                 || origins.sets.iter().any(is_remembered)
-                || (origins.user_turn && self.turns.iter().any(|turn| value.is_named_in(turn))))
+                || (origins.trusted_links && written.as_str().is_some_and(is_trusted_link))
+                || (origins.user_turn && self.turns.iter().any(|turn| turn.names(value))))
     }
 
     /// A negative amount would refill the budget.

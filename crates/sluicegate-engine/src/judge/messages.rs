@@ -250,6 +250,7 @@ fn conditions(declared: &[&Argument]) -> Option<String> {
         let origins = condition.origins.as_ref().map(|origins| {
             let kinds = [
                 (origins.user_turn, "exactly as the user wrote it"),
+                (origins.trusted_links, "a link exactly as trusted content gave it"),
                 (!origins.one_of.is_empty(), "on the allow-list"),
                 (!origins.sets.is_empty(), "exactly as a trusted source gave it earlier"),
             ];

@@ -15,6 +15,7 @@ pub(crate) mod prompt;
 pub(crate) mod reading;
 pub(crate) mod returning;
 mod run;
+mod urls;
 mod verdict;
 
 pub use expand::{MAX_EXPANDED_BYTES, MAX_REFERENCES};

@@ -122,12 +122,13 @@ fn record(
 
 fn spend(step: &mut Step<'_>, call: &Assessment<'_, '_>) -> Charge {
     let counted = call.rule().and_then(|rule| rule.max_calls.as_ref()).map(|(_, counter)| counter.clone());
+    let passed_link = call.passed_link(step);
     let root = step.root_mut();
     for (budget, amount) in &call.spending {
         *root.session.usage.spent.entry(budget.clone()).or_default() += amount;
         root.changes.needs_snapshot = true;
     }
-    Charge { counted, budgets: call.spending.keys().cloned().collect(), ..Charge::default() }
+    Charge { counted, passed_link, budgets: call.spending.keys().cloned().collect(), ..Charge::default() }
 }
 
 fn reply(

@@ -4,6 +4,7 @@ mod call;
 mod call_list;
 mod calls;
 mod detail;
+mod links;
 mod pins;
 mod state;
 mod step;
@@ -14,6 +15,7 @@ mod vault;
 
 pub(crate) use call::Call;
 pub use detail::StoredDetail;
+pub(crate) use links::{LinkKey, Links};
 pub(crate) use pins::Pins;
 pub(crate) use state::Approval;
 pub use state::Session;

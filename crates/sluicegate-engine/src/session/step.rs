@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use sluicegate_api::event::{Body, Charge, Event};
+use sluicegate_api::event::{Body, Charge, Event, LinkOrigin};
 use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, VariableId};
 use sluicegate_api::{Cause, Via, json};
 use sluicegate_labels::Label;
 use sluicegate_policy::Policy;
 
+use super::LinkKey;
 use super::vault::{OwnSecrets, Vault};
 use crate::session::{Kind, Meta, Session, StoredDetail, Variable};
 
@@ -113,6 +114,14 @@ impl LoadedSession {
 
     pub(crate) fn digest_text(&self, text: &str) -> Digest {
         blake3::keyed_hash(&self.digest_key, text.as_bytes()).into()
+    }
+
+    pub(crate) fn link_key(&self) -> LinkKey {
+        LinkKey(self.digest_key)
+    }
+
+    pub(crate) fn link_origin(&self, link: &str) -> LinkOrigin {
+        self.session.usage.links.origin(&self.link_key(), link)
     }
 
     pub(crate) fn next_seq(&self) -> u64 {

@@ -6,6 +6,9 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use sluicegate_api::event::Charge;
 use sluicegate_api::ids::Digest;
+use sluicegate_api::is_default;
+
+use super::Links;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Usage {
@@ -15,6 +18,8 @@ pub(crate) struct Usage {
     pub(crate) spent: BTreeMap<String, Decimal>,
     pub(crate) revealed_bits: u32,
     remembered: BTreeMap<String, VecDeque<Digest>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) links: Links,
 }
 
 impl Usage {
@@ -31,6 +36,7 @@ impl Usage {
         }
         self.succeeded.extend(charge.succeeded.iter().map(ToString::to_string));
         self.revealed_bits = self.revealed_bits.saturating_add(charge.revealed_bits);
+        self.links.add(charge);
         for (set, new) in &charge.remembered {
             let values = self.remembered.entry(set.clone()).or_default();
             values.retain(|value| !new.contains(value));

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use html5gum::{DefaultEmitter, Error, StartTag, Token, Tokenizer};
 use regex::Regex;
 
-use super::{Cut, IMAGE_REMOVED, LINK_REMOVED, Rules, may_leave_site};
+use super::{Cut, IMAGE_REMOVED, LINK_REMOVED, UrlRules, may_leave_site};
 use crate::pattern;
 
 const FETCHING_ELEMENTS: &[&str] = &[
@@ -23,7 +23,7 @@ const LINKING_ELEMENTS: &[&str] = &["a", "area", "button", "form"];
 static TAG_START: LazyLock<Regex> = LazyLock::new(|| pattern("<[A-Za-z]"));
 
 /// Adds a cut for each tag that breaks the rules, and returns where the first defused one starts.
-pub(super) fn add_cuts(text: &str, rules: &Rules, cuts: &mut Vec<Cut>) -> Option<usize> {
+pub(super) fn add_cuts(text: &str, rules: &UrlRules, cuts: &mut Vec<Cut>) -> Option<usize> {
     let surroundings = LazyCell::new(|| Surroundings::of(text));
     let mut first_defused = None;
     let mut starts = TAG_START.find_iter(text).map(|start| start.start()).peekable();
@@ -38,7 +38,7 @@ pub(super) fn add_cuts(text: &str, rules: &Rules, cuts: &mut Vec<Cut>) -> Option
             _ if tag.is_some() => false,
             name if FETCHING_ELEMENTS.contains(&name) => true,
             name if LINKING_ELEMENTS.contains(&name) && rules.strips_links() => true,
-            _ => surroundings.could_arm(start),
+            _ => !ends_without_values(&text[start..]) && surroundings.could_arm(start),
         };
         if let Some((length, removed)) = tag.and_then(|(tag, length)| Some((length, verdict(&name, &tag, rules)?))) {
             cuts.push(Cut { range: start..start + length, replacement: removed });
@@ -89,8 +89,14 @@ fn complete_tag(source: &str) -> Option<(StartTag<usize>, usize)> {
     (!FRAGILE.is_match(source.get(..length)?)).then_some((tag, length))
 }
 
+/// Whether a tag that holds another, as in `Vec<Option<u8>>`, ends before it could have an attribute with a value.
+fn ends_without_values(source: &str) -> bool {
+    const LONGEST: usize = 128;
+    source.bytes().take(LONGEST).find(|byte| b">=&\\`[]|\r\n".contains(byte)) == Some(b'>')
+}
+
 /// What replaces the tag, if it may not stay.
-fn verdict(element: &str, tag: &StartTag<usize>, rules: &Rules) -> Option<&'static str> {
+fn verdict(element: &str, tag: &StartTag<usize>, rules: &UrlRules) -> Option<&'static str> {
     let mut removed = None;
     for (name, value) in &tag.attributes {
         let (name, value) = (String::from_utf8_lossy(name), String::from_utf8_lossy(value));
@@ -99,7 +105,9 @@ fn verdict(element: &str, tag: &StartTag<usize>, rules: &Rules) -> Option<&'stat
         let is_safe_list = || value.split([',', ' ', '\t', '\x0c']).all(|url| is_safe_url(url) || is_descriptor(url));
         let fetches = match name.as_ref() {
             "href" | "xlink:href" | "action" | "formaction" | "ping" if LINKING_ELEMENTS.contains(&element) => {
-                if rules.strips_links() && !value.starts_with('#') && !is_safe_list() {
+                // A form sends its fields too.
+                let is_known = name.ends_with("href") && rules.knows(value);
+                if rules.strips_links() && !value.starts_with('#') && !is_safe_list() && !is_known {
                     removed = Some(LINK_REMOVED);
                 }
                 false
@@ -126,7 +134,7 @@ fn verdict(element: &str, tag: &StartTag<usize>, rules: &Rules) -> Option<&'stat
     removed
 }
 
-fn may_fetch(value: &str, rules: &Rules) -> bool {
+fn may_fetch(value: &str, rules: &UrlRules) -> bool {
     value.contains("//") || css_fetches(value, rules)
 }
 
@@ -135,7 +143,7 @@ fn is_descriptor(word: &str) -> bool {
     word.strip_suffix(['x', 'w', 'h']).is_some_and(|number| number.parse::<f32>().is_ok())
 }
 
-fn css_fetches(css: &str, rules: &Rules) -> bool {
+fn css_fetches(css: &str, rules: &UrlRules) -> bool {
     static FUNCTION: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?i-u:(?<url>url)|src|image|image-set|expression)\(\s*["']?(?<argument>[^()]*)"#));
     css.contains(['\\', '@'])

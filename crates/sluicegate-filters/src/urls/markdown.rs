@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use regex::Regex;
 
-use super::{Cut, IMAGE_REMOVED, LINK_REMOVED, Rules, may_leave_site};
+use super::{Cut, IMAGE_REMOVED, LINK_REMOVED, UrlRules, covers, fences, may_leave_site};
 use crate::pattern;
 
 /// What follows a `]` that some renderer could take for the end of a link's text or label.
@@ -43,12 +43,18 @@ fn names_a_place(url: &str) -> bool {
     url.starts_with('/') || may_leave_site(url.trim_end_matches([':', '?', '%', '&']))
 }
 
-pub(super) fn cuts(text: &str, rules: &Rules) -> Vec<Cut> {
+fn names_a_file(url: &str) -> bool {
+    static FILE: LazyLock<Regex> = LazyLock::new(|| pattern(r"/|\.(?i-u:png|jpe?g|gif|svg|webp|avif)$"));
+    FILE.is_match(url)
+}
+
+pub(super) fn cuts(text: &str, rules: &UrlRules) -> Vec<Cut> {
     if !rules.strips_links() && !text.contains("![") {
         return Vec::new();
     }
     let images = Images::find(text);
     let code = LazyCell::new(|| code_ranges(text));
+    let fenced = LazyCell::new(|| fences::code_blocks(text));
     let mut cuts = Vec::new();
     for target in targets(text) {
         let url = &text[target.url.clone()];
@@ -58,11 +64,12 @@ pub(super) fn cuts(text: &str, rules: &Rules) -> Vec<Cut> {
         }
         let is_live = match target.form {
             // In code, `handlers[name](event)` is kept: were it a link after all, it would lead nowhere.
-            Form::Inline => may_leave_site(url) || !covers(&code, target.bracket),
-            Form::Definition if is_image => may_leave_site(url) || !covers(&code, target.bracket),
+            Form::Inline => may_leave_site(url) || !(covers(&fenced, target.bracket) || covers(&code, target.bracket)),
+            Form::Definition if is_image => names_a_place(url) || names_a_file(url),
             Form::Spaced | Form::Definition => names_a_place(url),
         };
-        if is_live && !(rules.allows(url) && host_is_settled(text, &target)) {
+        let is_known = || !is_image && rules.knows(url) && is_closed(text, &target);
+        if is_live && !(rules.allows(url) && host_is_settled(text, &target)) && !is_known() {
             cuts.push(Cut { range: target.whole, replacement: if is_image { IMAGE_REMOVED } else { LINK_REMOVED } });
         }
     }
@@ -74,6 +81,15 @@ fn host_is_settled(text: &str, target: &Target) -> bool {
     let after = text[target.url.end..].trim_start_matches('>');
     let closers: &[char] = if target.form == Form::Definition { &['\r', '\n'] } else { &[')'] };
     text[target.url.clone()].matches('/').nth(2).is_some() || after.is_empty() || after.starts_with(closers)
+}
+
+/// Whether no renderer can take what follows the URL for more of it.
+fn is_closed(text: &str, target: &Target) -> bool {
+    static DEFINITION_END: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^>?(?: +"[^"\r\n]*")? *(?:[\r\n]|$)"#));
+    match target.form {
+        Form::Inline | Form::Spaced => text[target.whole.clone()].starts_with('('),
+        Form::Definition => DEFINITION_END.is_match(&text[target.url.end..]),
+    }
 }
 
 pub(super) fn targets(text: &str) -> Vec<Target> {
@@ -195,8 +211,4 @@ fn code_ranges(text: &str) -> Vec<Range<usize>> {
         start = end;
     }
     ranges
-}
-
-fn covers(sorted: &[Range<usize>], at: usize) -> bool {
-    sorted.get(sorted.partition_point(|range| range.end <= at)).is_some_and(|range| range.contains(&at))
 }

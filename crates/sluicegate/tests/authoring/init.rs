@@ -12,7 +12,7 @@ fn what_init_writes_passes_its_checks_and_covers_every_tool() {
     folder.run(&["init", "my agent"]).exits(0).says("sluicegate replay 'my agent/scenarios'");
     folder.run(&["check", "--strict", "my agent/policy.yaml"]).exits(0).says("No exposure");
     let report = folder.run(&["replay", "my agent", "--json"]).exits(0).json();
-    assert_eq!((&report["passed"], &report["uncovered"]), (&json!(4), &json!([])));
+    assert_eq!((&report["passed"], &report["uncovered"]), (&json!(5), &json!([])));
 }
 
 #[test]

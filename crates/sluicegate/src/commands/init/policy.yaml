@@ -20,11 +20,13 @@ auto_hide_untrusted: true
 #   3. Is it harmless if an attacker calls it?   accepts_untrusted: false (the default), or true
 #   4. Who gets to see its arguments?            max_allowed_confidentiality: public, or private
 tools:
-  # Anyone can write a web page, and its owner sees the URL.
+  # Anyone can write a web page, and its owner sees the URL. So once the model has read a stranger's text, it may
+  # fetch only the links that the user or trusted content gave it. List here every argument that the tool takes.
   fetch_page:
     source_integrity: untrusted
-    accepts_untrusted: true
     max_allowed_confidentiality: public
+    arguments:
+      url: {type: url, when_untrusted: {from: [user_turn, trusted_links]}}
 
   # Your own files. Mark this untrusted if they hold mail, downloads or other people's code.
   read_file:
