@@ -13,6 +13,8 @@ const SECRET_SEEDS: &[&str] = &[
     "Plain prose, with no secret. ", "sk-", "eyJ", "eyJaaaaaaaaaaaa.", "AKIA", "xoxb-1-", "a://", "a://a:", "a://a:b@c ",
     "://=", "Server=a;Password=", "Password={", "host=a password=b ", "a:1,password=", "-----BEGIN PRIVATE KEY-----",
     "Authorization: Bearer ", "1:AA", "8Q~", "TOKEN=a1", "secret_access_key ",
+    "password=", "password=a.b(", "password='", "password=\"\\", "key ", "key", "<password>", "token: |\n ", "PASSWORD=Xk92mPq7\n",
+    "-----END PRIVATE KEY-----\nAAAAAAAAAAAAAAAAAAAAAAAA\n", "/AKIAQQQQQQQQQQQQQQQQ", "curl -u ",
 ];
 #[rustfmt::skip]
 const MARKUP_SEEDS: &[&str] = &[

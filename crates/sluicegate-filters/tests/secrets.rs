@@ -82,6 +82,11 @@ fn tokens() -> Vec<String> {
         ("lin_api_", mixed(40)),
         ("PMAK-", format!("{}-{}", hex(24), hex(34))),
         ("eyJ", format!("{}.eyJ{}.{}", mixed(17), mixed(40), mixed(43))),
+        ("eyJ", format!("{}.ewog{}.{}", mixed(17), mixed(40), mixed(43))),
+        ("ewog", format!("{}..{}.{}.{}", mixed(30), mixed(16), mixed(50), mixed(22))),
+        ("1//0", mixed(100)),
+        ("LS0tLS1CRUdJTiBSU0EgUFJJVkFURSBLRV", mixed(200)),
+        ("MC4CAQAwBQYDK2V", mixed(49)),
     ];
     prefixed.iter().map(|(prefix, rest)| format!("{prefix}{rest}")).collect()
 }
@@ -230,4 +235,41 @@ fn a_policy_adds_shapes() {
     let text = "pin: 77 and acme_1234";
     let spans = SecretScanner::new(shapes.into()).find(text).into_iter().map(|secret| &text[secret.span]);
     assert_eq!(spans.collect::<Vec<_>>(), ["77", "acme_1234"]);
+}
+
+#[test]
+fn code_labels_handles_and_stock_values_are_left_alone() {
+    for text in [
+        "conn = connect(host=db_host, user=u, password=pw)",
+        "connect(host=args.host, password=args.password2, port=5432)",
+        "host=cfg.host;password=cfg.password;",
+        "API_KEY=os.environ.get(\"KEY_V2\")\npassword = getpass.getpass()\nlet token = lexer.next_token_v2();",
+        "private_key: Ed25519KeyPair,\nsecret: [u8; 32],\npassword: Option<String>,\nif password == hunter22:",
+        "DB_PASSWORD=$(cat /run/secrets/db1)\npassword: ${{ secrets.DB_PASSWORD }}\npassword: \"{{ vault_pw_2 }}\"",
+        r#"{"password": "Enter your password", "newPassword": "Contraseña", "oldPassword": "请输入密码"}"#,
+        r#"{"password": "Must have 8 characters or more", "secret": "shop-tls-2026", "token": "punctuation.definition"}"#,
+        "psql postgres://postgres:postgres@localhost/app amqp://guest:guest@rabbitmq:5672 mysql://shop:shop@db/shop",
+        "POSTGRES_PASSWORD=postgres\nMYSQL_ROOT_PASSWORD: changeme\nServer=localhost;User Id=sa;Password=secret;",
+        "PWD=/home/ann/src/app2\nPASSWORD_FILE=/run/secrets/db\nPASSWORD_MIN_LENGTH=12\nmax_tokens: 1000000",
+        &format!("AKIA{0}EXAMPLE aws_secret_access_key = {1}EXAMPLEKEY", "IOSFODNN7", mixed(30)),
+        &format!(r#"{{"nextPageToken": "{0}", "NextToken": "{0}", "syncToken": "{0}", "key": "{0}"}}"#, mixed(40)),
+        &format!("CACHE_KEY={0}\nSTRIPE_PUBLISHABLE_KEY={0}\nhttps://a.example/join?token={0}", mixed(40)),
+    ] {
+        assert_eq!(found(text), [], "{text}");
+    }
+}
+
+#[test]
+fn a_stock_password_is_a_secret_on_a_real_host() {
+    let url = "postgres://postgres:postgres@db.acme.net/app";
+    assert_eq!(found(url), [(url, "postgres")]);
+}
+
+#[test]
+fn a_policy_lists_harmless_values() {
+    let (token, password) = (format!("ghp_{}", mixed(36)), mixed(12));
+    let scanner = SecretScanner::default().with_harmless([token.clone(), password.clone()]);
+    assert_eq!(scanner.find(&format!("{token} redis://:{password}@cache DB_PASSWORD={password}")), []);
+    assert_eq!(scanner.find_by_name("password", &password), []);
+    assert_eq!(scanner.find(&format!("{token}9 redis://:{password}9@cache")).len(), 2);
 }

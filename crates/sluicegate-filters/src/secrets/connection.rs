@@ -5,7 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{Secret, hull, placeholder};
+use super::literal::{self, Form};
+use super::{Secret, hull, placeholder, words};
 use crate::pattern;
 
 pub(super) const PAIR_MARKERS: &[&str] = &["password=", "password =", "pwd=", "pwd =", "key=", "secret="];
@@ -22,6 +23,18 @@ static PORT: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[0-9]*|\$?\{[^}]*\
 
 static URL_PARAMETER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u:[?&;](?:password|pwd)=)(?<password>[^&;']*)"));
 
+/// A token in the place of the user, as Git remotes have it.
+static LONE_USER: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^:(?://|\\/\\/)(?<user>[A-Za-z0-9_-]{20,})(?::(?:x-oauth-basic|x)?)?@"));
+
+/// This machine, a container's neighbour, or a name reserved for examples. There a stock password guards nothing.
+static LOCAL_HOST: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r"(?xi-u)^(?:tcp[:(])?(?: 127\.[0-9.]+ | 0\.0\.0\.0 | \[::1\] | \(local[a-z]*\) | \$?\{[a-z_]+\} | [a-z0-9_-]+ | host\.docker\.internal
+            | (?:[a-z0-9-]+\.)*(?:localhost|test|example\.(?:com|net|org)) ) (?:$|[:/?,;\\'\x20)])",
+    )
+});
+
 pub(super) fn find_urls(text: &str, found: &mut Vec<Secret>) {
     for run in URL.find_iter(text).filter(|run| run.as_str().contains(['@', '='])) {
         // One run may hold several URLs, as in a list with commas.
@@ -33,6 +46,10 @@ pub(super) fn find_urls(text: &str, found: &mut Vec<Secret>) {
             current = next_separator();
             let end = current.map_or(run.end(), |next| scheme_start(text, next).max(separator + 3));
             found.extend(url_secret(text, separator, end));
+            let user = LONE_USER.captures(&text[separator..end]).and_then(|parts| parts.name("user"));
+            let token =
+                user.filter(|user| !words::reads_as_words(user.as_str()) && !placeholder::is_token(user.as_str()));
+            found.extend(token.map(|token| Secret::whole(shift(token.range(), separator))));
         }
     }
 }
@@ -58,8 +75,12 @@ fn url_secret(text: &str, separator: usize, end: usize) -> Option<Secret> {
     // On the web `pwd=` is a meeting's code, and part of a link that is meant to be passed on.
     let in_parameters = (URL_PARAMETER.captures_iter(rest).filter_map(|parts| parts.name("password")))
         .filter(|password| !is_web || !rest[..password.start()].ends_with("pwd="));
+    let is_local = LOCAL_HOST.is_match(in_user_info.map_or(rest, |password| &rest[password.end() + 1..]));
+    let repeats_user =
+        |password: &str| rest.split(':').next() == Some(password) && !words::has_letter_and_digit(password);
+    let is_stock = |password: &str| is_local && (placeholder::is_stock(password) || repeats_user(password));
     let password = (in_user_info.into_iter().chain(in_parameters))
-        .filter(|password| !placeholder::is_password(password.as_str()))
+        .filter(|password| !placeholder::is_password(password.as_str()) && !is_stock(password.as_str()))
         .map(|password| password.range())
         .reduce(|a, b| hull(&a, &b))?;
 
@@ -96,11 +117,20 @@ static NAMES_A_SERVER: LazyLock<Regex> = LazyLock::new(|| {
     pattern("(?i-u:server|source|host|addr|address|endpoint|name|dsn|driver|database|catalog|user id|uid) ?=|:[0-9]+,")
 });
 
+static SERVER: LazyLock<Regex> = LazyLock::new(|| pattern("(?i-u:server|source|host|hostname|addr|address) ?= ?"));
+
+/// `host=h, password=p` is a call's keyword arguments. Of those only a literal is a secret, which its name gives away.
+static ARGUMENTS: LazyLock<Regex> = LazyLock::new(|| pattern("^[^; ]*, +[a-z_]+="));
+
 pub(super) fn find_pair_lists(text: &str, found: &mut Vec<Secret>) {
     for (lists, passwords) in PAIR_LISTS.iter().zip(PASSWORDS.iter()) {
         for list in lists.find_iter(text).filter(|list| NAMES_A_SERVER.is_match(list.as_str())) {
+            if ARGUMENTS.is_match(list.as_str()) {
+                continue;
+            }
+            let is_local = LOCAL_HOST.is_match(&list.as_str()[SERVER.find(list.as_str()).map_or(0, |key| key.end())..]);
             let credential = (passwords.captures_iter(list.as_str()).filter_map(|pair| pair.name("password")))
-                .filter(|password| !is_stand_in(password.as_str()))
+                .filter(|password| !is_stand_in(password.as_str(), is_local))
                 .map(|password| shift(password.range(), list.start()))
                 .reduce(|a, b| hull(&a, &b));
             let span = skip_escape(text, list.start())..list.end();
@@ -109,13 +139,16 @@ pub(super) fn find_pair_lists(text: &str, found: &mut Vec<Secret>) {
     }
 }
 
-fn is_stand_in(value: &str) -> bool {
+fn is_stand_in(value: &str, is_local: bool) -> bool {
+    let is_code =
+        literal::is_code(value, Form::Line) && !words::has_letter_and_digit(value) && words::reads_as_words(value);
     let value = value.trim_matches(['"', '\'', '\\', ' ']);
     // ODBC quotes with braces, so only a name between them is a template's.
     let is_odbc_quoted = value.starts_with('{') && value.contains(|c: char| "!#%&*;=@^~".contains(c));
     // A program joins a password on: `"Password=" + password + ";"`.
     let is_joined_on = value.starts_with('+') && value.ends_with('+');
-    is_joined_on || (placeholder::is_password(value) && !is_odbc_quoted)
+    let is_stock = placeholder::is_published(value) || (is_local && placeholder::is_stock(value));
+    is_joined_on || is_stock || ((is_code || placeholder::is_password(value)) && !is_odbc_quoted)
 }
 
 fn shift(range: Range<usize>, by: usize) -> Range<usize> {

@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::Regex;
 
-use super::{Secret, placeholder, secret_spans};
+use super::{Secret, placeholder, secret_spans, words};
 use crate::pattern;
 
 pub(super) struct Shape {
@@ -20,7 +20,7 @@ const fn shape(markers: &'static [&'static str], source: &'static str) -> Shape 
     Shape { markers, source, compiled: OnceLock::new() }
 }
 
-pub(super) static SHAPES: [Shape; 58] = [
+pub(super) static SHAPES: [Shape; 66] = [
     // Clouds: AWS, Google, Azure, Alibaba, DigitalOcean, Fly, Heroku, Databricks, Supabase, PlanetScale, Tailscale.
     shape(&["akia", "asia", "abia", "acca"], "(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}"),
     shape(
@@ -31,10 +31,15 @@ pub(super) static SHAPES: [Shape; 58] = [
     shape(&["absk"], "ABSKQmVkcm9ja0FQSUtleS<b>{40,}=*"),
     shape(&["aiza"], "AIza<u>{35,}"),
     shape(&["gocspx-"], "GOCSPX-<u>{28,}"),
-    shape(&["ya29."], r"ya29\.(?:[a-z]\.)?<u>{30,}"),
+    shape(&["ya29."], r"ya29\.(?:[a-z]\.)?<u>{30,}(?:\.<u>{16,})*"),
+    shape(&["1//0"], "1//0<u>{40,}"),
     shape(&["q~"], "[A-Za-z0-9_~.]{3}[0-9]Q~[A-Za-z0-9_~.-]{31,34}"),
     shape(&["jqqj99"], "<a>{52}JQQJ99<a>{18,}"),
-    shape(&["sig="], r"[?&;]sig=(?<secret>(?:<b>|%2[BbFf]){43}(?:=|%3[Dd]))"),
+    shape(&["sig="], r"(?:[?&;]|\\u0026)sig=(?<secret>(?:<b>|%2[BbFf]){43}(?:=|%3[Dd]))"),
+    // Presigned URLs: S3 and the stores that copy it, Google Cloud Storage, and CloudFront.
+    shape(&["-signature"], "(?i-u:x-(?:amz|goog|oss)-signature(?:=|%3D))(?<secret><h>{32,})"),
+    shape(&["-security-token"], "(?i-u:x-(?:amz|oss)-security-token)<is>(?<secret>(?:<b>|%[23][BbFfDd]){40,}=*)"),
+    shape(&["signature="], r"(?:[?&;]|\\u0026)Signature=(?<secret>(?:<b>|[_~-]|%2[BbFf]){27,}(?:=|%3[Dd])*)"),
     shape(&["accountkey", "sharedaccesskey"], "(?:AccountKey|SharedAccessKey)=(?<secret><b>{40,}=*)"),
     shape(&["ltai"], "LTAI<a>{20}"),
     shape(&["_v1_"], "do[opr]_v1_<h>{64}"),
@@ -45,11 +50,11 @@ pub(super) static SHAPES: [Shape; 58] = [
     shape(&["pscale_"], "pscale_(?:tkn|pw|oauth)_<u>{32,}"),
     shape(&["tskey-"], "tskey-[a-z]+-<a>{8,}-<a>{20,}"),
     // Forges and registries: GitHub, GitLab, Atlassian, npm, PyPI, RubyGems, Docker Hub.
-    shape(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], "gh[pousr]_<a>{30,}"),
+    shape(&["ghp_", "gho_", "ghu_", "ghs_", "ghr_"], r"ghs_[0-9]+_eyJ<u>+\.<u>+\.<u>+|gh[pousr]_<a>{30,}"),
     shape(&["github_pat_"], "github_pat_<a>{20}[A-Za-z0-9_]{20,}"),
     shape(
-        &["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-"],
-        r"gl(?:pat|dt|rt|ptt|cbt|oas)-<u>{20,}(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?",
+        &["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-", "glft-", "glimt-", "glagent-", "glsoat-"],
+        r"gl(?:pat|dt|rt|ptt|cbt|oas|ft|imt|agent|soat)-<u>{20,}(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?",
     ),
     shape(&["atatt3", "atctt3"], "AT[AC]TT3[A-Za-z0-9_=-]{100,}"),
     shape(&["npm_"], "npm_<a>{36,}"),
@@ -58,7 +63,7 @@ pub(super) static SHAPES: [Shape; 58] = [
     shape(&["dckr_"], "dckr_[po]at_<u>{27,}"),
     // Model providers: OpenAI, Anthropic, OpenRouter, DeepSeek, Hugging Face, Groq, xAI, Replicate, Perplexity,
     // NVIDIA, LangSmith, Pinecone.
-    shape(&["sk-"], "sk-(?:proj|svcacct|admin|ant|or-v1)-<u>{32,}"),
+    shape(&["sk-"], "sk-(?:proj|svcacct|admin|None|ant|or-v1)-<u>{32,}"),
     shape(&["sk-"], "sk-<a>{32,}"),
     shape(&["hf_"], "hf_<a>{34,}"),
     shape(&["gsk_"], "gsk_<a>{48,}"),
@@ -69,7 +74,7 @@ pub(super) static SHAPES: [Shape; 58] = [
     shape(&["lsv2_"], "lsv2_(?:pt|sk)_<h>{32}_<h>{10}"),
     shape(&["pcsk_"], "pcsk_<a>{5,}_<a>{50,}"),
     // Chat and mail: Slack, Discord, Telegram, SendGrid, Twilio.
-    shape(&["xox", "xapp-"], r"(?:xoxe\.)?(?:xox[abeprs]|xapp)-[0-9]+-[A-Za-z0-9-]{16,}"),
+    shape(&["xox", "xapp-"], r"(?:xoxe\.)?(?:xox[abceprs]|xapp)-[0-9]+-[A-Za-z0-9-]{16,}"),
     shape(&["hooks.slack.com"], r"https://hooks\.slack\.com/(?:services|workflows|triggers)/(?:[A-Z0-9]+/)+<a>{16,}"),
     shape(&["/api/webhooks/"], r"https://(?:[a-z]+\.)?discord(?:app)?\.com/api/webhooks/[0-9]+/<u>{60,}"),
     shape(&[":aa"], "(?:bot)?[0-9]{8,12}:AA<u>{32,}"),
@@ -90,9 +95,73 @@ pub(super) static SHAPES: [Shape; 58] = [
     shape(&["lin_api_", "ntn_"], "(?:lin_api|ntn)_<a>{40,}"),
     shape(&["pmak-"], "PMAK-<h>{24}-<h>{34}"),
     // Anyone's: a signed JWT, and HTTP credentials.
-    shape(&["eyj"], r"eyJ<u>{10,}\.eyJ<u>{6,}\.<u>{16,}"),
-    shape(&["authorization"], "(?i-u:authorization<is>bearer) +(?<secret>[A-Za-z0-9_.~+/-]{19,}[A-Za-z0-9_~+/-]=*)"),
+    // Its JSON may be spaced or indented, and its payload compressed, detached or encrypted.
+    shape(
+        &["eyj", "eyai", "eyag", "eyak", "ewo", "ew0k"],
+        r"(?:eyJ|eyA[igK]|ewo[gJi]|ew0K)<u>{10,}={0,2}\.<u>*={0,2}\.<u>{16,}(?:\.<u>+\.<u>{16,})?",
+    ),
+    shape(
+        &["authorization"],
+        "(?i-u:authorization<is>(?:bearer|token|bot|api-?key|ssws)) +(?<secret>(?:[0-9]+\\|)?[A-Za-z0-9_.~+/-]{19,}[A-Za-z0-9_~+/-]=*)",
+    ),
     shape(&["authorization"], "(?i-u:authorization<is>basic) +(?<secret><b>{16,}=*)"),
+    // Private keys without their armour: PEM encoded again, as Kubernetes keeps it, and the starts of RSA, elliptic-curve
+    // and OpenSSH keys.
+    shape(&["ls0tls1crudjti"], "LS0tLS1CRUdJTi<b>{0,20}(?:QUklWQVRFIEtFW|UFJJVkFURSBLRV|BSSVZBVEUgS0VZ)<b>{40,}=*"),
+    shape(
+        &[
+            "ibadanbgkqhkig9w0baqefaas",
+            "ibaak",
+            "mc4caqawbqydk2v",
+            "ageambmgbyqgsm49",
+            "mhccaqeei",
+            "b3blbnnzac1rzxktdje",
+        ],
+        r"(?:MII<b>{3}IBA(?:DANBgkqhkiG9w0BAQEFAAS|AK[BC])|MC4CAQAwBQYDK2V|MIG<b>AgEAMBMGByqGSM49|MHcCAQEEI|b3BlbnNzaC1rZXktdjE)<b>{28,}(?:(?:\r?\n|\\n)[ \t+-]*<b>{16,})*=*",
+    ),
+    // A line of `.pgpass`, and curl's `--user`.
+    shape(
+        &[":5432:", ":6432:"],
+        r"(?m)^[A-Za-z0-9*_.-]+:[56]432:[A-Za-z0-9*_-]+:[A-Za-z0-9*_@.-]+:(?<secret>[!-~]{8,})",
+    ),
+    shape(
+        &["curl "],
+        r#"curl [^\r\n]{0,200}?(?:-u|--user) ["']?[A-Za-z0-9_@./-]+:(?<secret>[!#%&(-;=?-z][!#-&(-~]{11,})"#,
+    ),
+];
+
+/// A token that the end of the text cuts short, so that it no longer has its shape.
+pub(super) fn find_cut_off(text: &str, found: &mut Vec<Secret>) {
+    static START: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            "(?:gh[pousr]_|github_pat_|glpat-|sk-(?:proj-|ant-api03-)?|[sr]k_live_|xox[abp]-|AKIA|AIza|npm_|hf_)\
+            (?<rest>[A-Za-z0-9_-]{8,40})$",
+        )
+    });
+    let from = text.floor_char_boundary(text.len().saturating_sub(64));
+    let Some(parts) = START.is_match(&text[from..]).then(|| START.captures(&text[from..])).flatten() else { return };
+    let (start, rest) = (from + parts.get_match().start(), &parts["rest"]);
+    let is_random = words::likeness(rest) < 60 && rest.contains(|c: char| c.is_ascii_uppercase());
+    if is_random && ends_at_boundary(&text[..start]) && !placeholder::is_token(rest) {
+        found.push(Secret::whole(start..text.len()));
+    }
+}
+
+pub(super) const CUT_OFF_MARKERS: &[&str] = &[
+    "ghp_",
+    "gho_",
+    "ghu_",
+    "ghs_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "sk-",
+    "k_live_",
+    "xox",
+    "akia",
+    "aiza",
+    "npm_",
+    "hf_",
 ];
 
 impl Shape {
@@ -100,7 +169,12 @@ impl Shape {
         for span in secret_spans(self.compiled.get_or_init(|| self.compile()), text) {
             let (before, after) = (&text[..span.start], &text[span.end..]);
             let stands_alone = ends_at_boundary(before) && !after.starts_with(|c: char| c.is_ascii_alphanumeric());
-            if stands_alone && !placeholder::is_token(&text[span.clone()]) {
+            let token = &text[span.clone()];
+            if stands_alone
+                && !placeholder::is_token(token)
+                && !placeholder::is_password(token)
+                && !placeholder::is_stock(token)
+            {
                 found.push(Secret::whole(span));
             }
         }
