@@ -2302,6 +2302,13 @@ components:
           items:
             $ref: "#/components/schemas/VariableId"
           description: Where trusted user turns were kept, for conditions that read them.
+        unfinished:
+          oneOf:
+          - $ref: "#/components/schemas/VariableId"
+            description: >-
+              Where the end of the result was kept, since a secret that begins there may go
+              on in the call's next part.
+          - type: "null"
         charge:
           $ref: "#/components/schemas/Charge"
     LabelledItem:

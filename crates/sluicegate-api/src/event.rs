@@ -163,6 +163,9 @@ pub struct Labelled {
     /// Where trusted user turns were kept, for conditions that read them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub turns: Vec<VariableId>,
+    /// Where the end of the result was kept, since a secret that begins there may go on in the call's next part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unfinished: Option<VariableId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub charge: Charge,
 }

@@ -16,7 +16,7 @@ use sluicegate_filters::SecretScanner;
 const CONFIGURATION: &str =
     r"\.(?:env|ya?ml|json|toml|ini|cfg|cnf|conf|config|properties|tf|tfvars|xml|npmrc)(?:\.[a-z]+)?$|/Dockerfile$";
 /// Wider than the scanner's own idea of a secret's name, so that what it misses can be judged.
-const SETTING: &str = r#"(?im)[\w.-]*(?:passw|_pass\b|pwd|secret|token|api.?key|access.?key|private.?key)[\w.-]*["']?[ \t]*[:=][ \t]*["']?(?<value>[^\s"'\[{|>][^\r\n"']*)"#;
+const SETTING: &str = r#"(?im)\b[\w.-]{0,60}(?:passw|_pass\b|pwd|secret|token|api.?key|access.?key|private.?key)[\w.-]{0,60}["']?[ \t]*[:=][ \t]*["']?(?<value>[^\s"'\[{|>][^\r\n"']*)"#;
 
 fn main() -> io::Result<()> {
     let (flags, roots): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|argument| argument.starts_with("--"));

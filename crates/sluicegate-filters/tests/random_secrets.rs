@@ -78,7 +78,7 @@ fn passwords_of_few_kinds_of_character_are_found() {
     ] {
         let passwords = (0..1000).map(|_| draw.text(alphabet, 12..=24));
         let missed: Vec<_> = passwords.filter(|it| found(&format!("DB_PASSWORD=\"{it}\"")) != [it]).collect();
-        // Letters alone now and then spell something like a word.
+        // Letters of both cases now and then spell something like a word.
         assert!(missed.len() <= if alphabet.contains('0') { 0 } else { 5 }, "{missed:?}");
     }
     for password in

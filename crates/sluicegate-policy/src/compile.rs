@@ -81,7 +81,7 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         block_patterns: (file.block_patterns.keys().cloned())
             .zip(regexes("block_patterns", &file.block_patterns)?)
             .collect(),
-        scanner: SecretScanner::new(secret_patterns),
+        scanner: SecretScanner::new(secret_patterns).with_harmless(file.harmless_secrets.iter().cloned()),
         allowed_link_hosts: link_hosts(&file.allowed_link_hosts)?,
         trusted_servers: (file.mcp_servers.iter())
             .filter(|(_, server)| server.trust_server_ifc)

@@ -47,6 +47,8 @@ pub struct PolicyFile {
     pub seal_secrets: Option<bool>,
     /// Further shapes of secret, by name. A group named `secret` marks the part to seal.
     pub secret_patterns: IndexMap<String, String>,
+    /// Tokens, passwords and connection strings that only look like secrets, each written out in full.
+    pub harmless_secrets: Vec<String>,
     /// Hosts whose links and images stay in an untrusted answer: `example.com` or `*.example.com`.
     pub allowed_link_hosts: Vec<String>,
     pub quarantine: QuarantineFile,

@@ -19,8 +19,16 @@ use super::Outcome;
 use crate::judge::{Flow, PromptReach};
 
 /// Policy keys whose effect the record cannot show. Violations of them stand as they were recorded.
-pub const NOT_REJUDGED: [&str; 7] =
-    ["block_patterns", "secret_patterns", "seal_secrets", "accepts_secrets", "max_tool_hops", "after", "max_calls"];
+pub const NOT_REJUDGED: [&str; 8] = [
+    "block_patterns",
+    "secret_patterns",
+    "harmless_secrets",
+    "seal_secrets",
+    "accepts_secrets",
+    "max_tool_hops",
+    "after",
+    "max_calls",
+];
 
 /// A policy beside its file's own words, by which two policies' argument rules are compared.
 pub struct Written {

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 use sluicegate_api::event::{Body, Charge, Fate, Labelled, LabelledItem};
-use sluicegate_api::ids::SessionId;
+use sluicegate_api::ids::{SessionId, VariableId};
 use sluicegate_api::{Admitted, Cause, Via, json};
 use sluicegate_labels::Label;
 
 use super::fields::{self, Splitter};
 use super::links::LinkNotes;
-use super::seal::{self, Sealing};
+use super::seal::{self, Part, Sealing};
 use super::source::{ItemLabel, Origin, Source};
 use crate::session::{Kind, Meta, Step, Usage};
 
@@ -29,6 +29,10 @@ pub(crate) struct Delivery<'a> {
     pub(crate) charge: Charge,
     /// The child session that returned the items.
     pub(crate) child: Option<SessionId>,
+    /// The end of the part that the same call gave before, if a secret may have begun in it.
+    pub(crate) earlier_part: Option<(String, Label)>,
+    /// Where the same was kept of this delivery.
+    unfinished: Option<VariableId>,
     references_left: usize,
 }
 
@@ -56,6 +60,8 @@ impl<'a> Delivery<'a> {
             reports_errors: false,
             charge: Charge::default(),
             child: None,
+            earlier_part: None,
+            unfinished: None,
             references_left: fields::MAX_REFERENCES,
         }
     }
@@ -70,6 +76,16 @@ impl<'a> Delivery<'a> {
             Origin::Call { call, .. } => Cause::tool(seq, &call.tool),
             Origin::Via(via) => Cause::via(seq, *via),
         }
+    }
+
+    fn seal_across_items(&mut self, step: &mut Step<'_>, sealing: &mut Sealing) {
+        let earlier = self.earlier_part.iter_mut().map(|(text, label)| Part { text, label });
+        let texts = self.items.iter_mut().filter(|item| !item.is_dropped).filter_map(|item| match &mut item.content {
+            Value::String(text) => Some(Part { text, label: &item.label.label }),
+            _ => None,
+        });
+        let may_go_on = matches!(self.source.origin, Origin::Call { .. });
+        self.unfinished = seal::seal_across(step, &mut earlier.chain(texts).collect::<Vec<_>>(), may_go_on, sealing);
     }
 
     fn always_hides(&self) -> bool {
@@ -109,6 +125,7 @@ pub(crate) fn admit(step: &mut Step<'_>, mut deliveries: Vec<Delivery<'_>>) -> V
             item.has_secret_shapes =
                 !item.is_dropped && seal::learn_secrets(step, &mut item.content, &item.label.label, &mut sealing);
         }
+        delivery.seal_across_items(step, &mut sealing);
         sealings.push(sealing);
     }
     let mut admitted = Vec::new();
@@ -127,6 +144,7 @@ fn admit_delivery(
     admitted: &mut Vec<Admitted>,
 ) {
     let mut event = Labelled { error: delivery.source.error, charge: delivery.charge.clone(), ..Labelled::default() };
+    event.unfinished = delivery.unfinished;
     if delivery.items.is_empty() {
         event.joined = delivery.source.empty_label().secrecy();
     }

@@ -7,13 +7,14 @@ use sluicegate_api::event::LinkOrigin;
 use sluicegate_api::ids::{Digest, ToolName};
 use sluicegate_api::{ApprovalStatus, Cause, Violation, ViolationType, json};
 use sluicegate_labels::{Confidentiality, Label};
-use sluicegate_policy::{Policy, Rule, Tool};
+use sluicegate_policy::{Mode, Policy, Rule, Tool};
 
 use super::conditions::{self, Spending};
 use super::expand::{Expansion, Secrets, expand_arguments};
 use super::messages::Explainer;
 use super::{Flow, Outcome, Permit, PromptReach, blocked, holding, prompt, to};
-use crate::content::{hides_untrusted, links, seal};
+use crate::content::seal::{self, Held};
+use crate::content::{hides_untrusted, links};
 use crate::session::{Halt, LoadedSession, Step, Traced};
 
 /// All that the judge found out about one call.
@@ -33,6 +34,8 @@ pub(crate) struct Assessment<'a, 'v> {
     pub(crate) context: Traced,
     /// Whether the tool's name holds a secret, and so cannot be recorded.
     pub(crate) has_secret_name: bool,
+    /// Whether `secret_in_arguments` is only about literals that a person may find harmless.
+    only_looks_secret: bool,
     /// In their usual order.
     pub(super) violations: Vec<ViolationType>,
     /// The block patterns that the model itself wrote a match for. Any of them locks the session.
@@ -84,17 +87,18 @@ pub(crate) fn assess<'a, 'v>(
         violations.extend(grants_and_limits(step, tool, rule));
     }
 
-    let holds_secret = if accepts_secrets {
-        json::any_text(arguments, &mut |text| step.env.own_secrets.is_in(text))
-    } else {
-        expansion.holds_secret || seal::value_holds_secret(step, arguments)
+    let held = match accepts_secrets {
+        true if json::any_text(arguments, &mut |text| step.env.own_secrets.is_in(text)) => Held::Secret,
+        true => Held::Nothing,
+        false if expansion.holds_secret => Held::Secret,
+        false => seal::held_in(step, sent, arguments),
     };
     // The model chose any name that the policy does not spell out. Were such a call to run, its result would be
     // labelled, and its approver asked, under a masked name.
     let has_secret_name = tool.is_none_or(|tool| tool.is_glob) && seal::holds_secret(step, name.as_str());
     let is_blocked = blocked::is_in(step, arguments);
     violations.extend(holding([
-        (ViolationType::SecretInArguments, holds_secret || has_secret_name),
+        (ViolationType::SecretInArguments, held != Held::Nothing || has_secret_name),
         (ViolationType::BlockedPattern, is_blocked),
         (ViolationType::UnknownVariable, expansion.unknown_reference),
         (ViolationType::ExpansionLimit, expansion.value.is_none()),
@@ -112,6 +116,7 @@ pub(crate) fn assess<'a, 'v>(
         case,
         context,
         has_secret_name,
+        only_looks_secret: held == Held::LookAlike && !has_secret_name,
         violations,
         locks: if is_blocked { blocked::written_by_model(step, sent) } else { Vec::new() },
         spending: spending.unwrap_or_default(),
@@ -148,7 +153,12 @@ impl Assessment<'_, '_> {
     }
 
     pub(super) fn outcome(&self) -> Outcome {
-        Outcome::of(self.rule().map_or(self.policy.mode, |rule| rule.mode), &self.violations)
+        let mode = self.rule().map_or(self.policy.mode, |rule| rule.mode);
+        if self.only_looks_secret && mode == Mode::Approve {
+            let others = self.violations.iter().copied().filter(|one| *one != ViolationType::SecretInArguments);
+            return Outcome::of(mode, &others.collect::<Vec<_>>()).max(Outcome::Asked);
+        }
+        Outcome::of(mode, &self.violations)
     }
 
     /// The permit for a call that runs with nobody asked.

@@ -3,6 +3,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::ops::Range;
 
 use serde_json::{Map, Value};
 use sluicegate_api::ids::VariableId;
@@ -18,6 +19,10 @@ use crate::session::{Halt, Kind, Recalled, Step, Traced, Variable};
 
 const MAX_LEVELS: usize = 16;
 pub const MAX_REFERENCES: usize = 100;
+/// A file can hold any number of secrets, so references to them count only once they add up to this much.
+const UNCOUNTED_SECRET_BYTES: usize = 2 << 20;
+/// What each is taken to weigh beside its text, which bounds their number too.
+const SECRET_OVERHEAD: usize = 64;
 pub const MAX_EXPANDED_BYTES: usize = 32 << 20;
 /// Each id costs a look in the store, whether or not the session has it.
 const MAX_DISTINCT_IDS: usize = 10_000;
@@ -71,6 +76,7 @@ fn expand_with<'v>(
         secrets,
         active: Vec::new(),
         references: 0,
+        secret_bytes: 0,
         bytes: 0,
         values: 0,
         taints: 0,
@@ -154,6 +160,7 @@ struct Expander<'a, 'v> {
     /// The variables being expanded, outermost first. Empty within what the caller sent.
     active: Vec<VariableId>,
     references: usize,
+    secret_bytes: usize,
     bytes: usize,
     values: usize,
     /// How many untrusted variables have been met.
@@ -235,6 +242,8 @@ impl<'a> Expander<'a, '_> {
         nesting: usize,
     ) -> Result<String, PastLimit> {
         let (mut expanded, mut copied) = (String::new(), 0);
+        // The characters in `expanded`, as far as they have been counted.
+        let (mut characters, mut counted) = (0, 0);
         self.grow(json::escaped_len(text))?;
         for found in references(text) {
             let resolved = self.resolve(found.as_str());
@@ -248,7 +257,11 @@ impl<'a> Expander<'a, '_> {
             // Counted as written out, since each level of embedded JSON doubles its escapes.
             self.bytes = bytes - found.len();
             self.grow(json::escaped_len(&expanded[start..]))?;
-            self.mark_if_tainted_since(taints, Some(expanded.split_at(start)))?;
+            if self.secrets == Secrets::Mask {
+                let first = characters + expanded[counted..start].chars().count();
+                (characters, counted) = (first + expanded[start..].chars().count(), expanded.len());
+                self.mark_if_tainted_since(taints, Some(first..characters))?;
+            }
         }
         expanded.push_str(&text[copied..]);
         Ok(expanded)
@@ -271,7 +284,8 @@ impl<'a> Expander<'a, '_> {
         if meta.kind.is_secret() && self.secrets == Secrets::Keep {
             return Ok(id.reference().into());
         }
-        self.references += 1;
+        self.secret_bytes += if meta.kind.is_secret() { SECRET_OVERHEAD + json::text(content).len() } else { 0 };
+        self.references += usize::from(!meta.kind.is_secret() || self.secret_bytes > UNCOUNTED_SECRET_BYTES);
         if self.references > MAX_REFERENCES || self.active.len() == MAX_LEVELS || self.active.contains(&id) {
             return Err(PastLimit);
         }
@@ -295,12 +309,11 @@ impl<'a> Expander<'a, '_> {
     }
 
     /// Notes an untrusted part for the approver, who alone is shown a masked expansion of arguments.
-    fn mark_if_tainted_since(&mut self, taints: usize, before_and_part: Option<(&str, &str)>) -> Result<(), PastLimit> {
+    fn mark_if_tainted_since(&mut self, taints: usize, characters: Option<Range<usize>>) -> Result<(), PastLimit> {
         if self.secrets == Secrets::Mask && self.active.is_empty() && self.taints > taints {
             // Each part repeats every key above it.
             self.grow(json::escaped_len(&self.pointer))?;
-            let start = before_and_part.map(|(before, _)| before.chars().count());
-            let end = before_and_part.zip(start).map(|((_, part), start)| start + part.chars().count());
+            let (start, end) = characters.map(|part| (part.start, part.end)).unzip();
             self.found.untrusted_parts.push(UntrustedPart { pointer: self.pointer.clone(), start, end });
         }
         Ok(())

@@ -295,7 +295,9 @@ fn hint(kind: ViolationType) -> &'static str {
         ViolationType::CallLimit => "See the tool's `max_calls`.",
         ViolationType::HopLimit => "A user turn starts a new run. The limit is `max_tool_hops`.",
         ViolationType::RunInterrupted => "A user turn, or POST /sessions/{id}/runs, starts a new run.",
-        ViolationType::SecretInArguments => "Set `accepts_secrets` on a tool that must write credentials back.",
+        ViolationType::SecretInArguments => {
+            "Set `accepts_secrets` on a tool that must write credentials back. List a value that only looks like a secret in `harmless_secrets`."
+        }
         ViolationType::BlockedPattern => "See `block_patterns`.",
         ViolationType::SessionLocked => "An approver can call POST /sessions/{id}/unlock.",
         ViolationType::UnknownVariable => "The model mistyped an id, or the host mixed up sessions.",

@@ -3,7 +3,7 @@
 use sluicegate_api::event::{Body, Fate};
 use sluicegate_api::{Channel, LabelReply, LabelRequest};
 
-use crate::content::{Delivery, LabelBytes, Source, admit};
+use crate::content::{Delivery, LabelBytes, Source, admit, seal};
 use crate::session::{Halt, Step};
 
 const MAX_ITEMS: usize = 10_000;
@@ -25,6 +25,9 @@ pub fn label(step: &mut Step<'_>, request: &LabelRequest) -> Result<LabelReply, 
     let mut delivery =
         Delivery::new(source, request.items.iter().map(|item| item.content.clone()).zip(labels), request.hide);
     delivery.reports_errors = true;
+    if let Some(call_id) = &request.call_id {
+        delivery.earlier_part = seal::unfinished_part(step, call_id)?;
+    }
     if request.channel == Some(Channel::User) {
         step.emit(Body::RunStarted);
         // A child's "user" is its parent's model.

@@ -2,7 +2,7 @@
 
 use sluicegate_api::event::{Body, Created};
 use sluicegate_api::{
-    ApprovalStatus, LabelReply, OpenCall, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest,
+    ApprovalStatus, Cause, LabelReply, OpenCall, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest,
     UnlockRequest, Via,
 };
 use sluicegate_labels::Label;
@@ -98,9 +98,14 @@ pub fn return_to_parent(step: &mut Step<'_>, request: &ReturnRequest) -> Result<
     let (returning, permit) = returning::assess(step, &request.content)?;
     let label = returning.label.clone();
     end(step, Body::Returned { label: label.clone() });
-    let mut delivery = Delivery::single(Via::Child, returning.release(&permit), label, request.hide);
-    delivery.child = Some(step.session().id.clone());
+    let child = Some(step.session().id.clone());
+    let (mut content, vault) = (returning.release(&permit), step.own.vault.clone());
     let mut parent = Step { env: step.env, own: step.root_mut(), parent: None };
+    let origin = Cause::via(parent.own.next_seq(), Via::Child);
+    let sealing = seal::hand_over(&mut parent, &vault, &mut content, &label, origin);
+    seal::record_sealing(&mut parent, sealing);
+    let mut delivery = Delivery::single(Via::Child, content, label, request.hide);
+    delivery.child = child;
     let items = admit(&mut parent, vec![delivery]);
     Ok(LabelReply { items, context: parent.session().context() })
 }

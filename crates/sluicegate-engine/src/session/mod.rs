@@ -24,3 +24,4 @@ pub(crate) use trace::Traced;
 pub(crate) use usage::Usage;
 pub use variable::{Kind, Meta, Variable};
 pub use vault::OwnSecrets;
+pub(crate) use vault::Vault;

@@ -17,6 +17,8 @@ use crate::session::Traced;
 const MAX_TURNS: usize = 16;
 /// Replicas' clocks may differ by this much.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
+/// How many calls' results can be in the middle of a secret at once.
+const MAX_UNFINISHED: usize = 32;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
@@ -43,6 +45,9 @@ pub struct Session {
     pub(crate) approvals: Vec<Approval>,
     pub(crate) usage: Usage,
     pub(crate) sealed: Vec<VariableId>,
+    /// The calls of this run whose last part may have ended within a secret, and where that end was kept.
+    #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
+    pub(crate) unfinished: VecDeque<(CallId, VariableId)>,
     pub(crate) turns: VecDeque<VariableId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) pins: Pins,
@@ -93,6 +98,7 @@ impl Session {
             approvals: Vec::new(),
             usage: Usage::default(),
             sealed: Vec::new(),
+            unfinished: VecDeque::new(),
             turns: VecDeque::new(),
             pins: Pins::default(),
         }
@@ -139,6 +145,7 @@ impl Session {
             Body::RunStarted => {
                 self.run = Run { started: seq, ..Run::default() };
                 self.calls.forget_closed();
+                self.unfinished.clear();
             }
             Body::Check(check) => self.apply_check(event, check),
             Body::Label(labelled) => self.apply_label(seq, labelled),
@@ -194,6 +201,9 @@ impl Session {
         if let Some(result) = &labelled.releases {
             self.calls.release(result);
         }
+        self.unfinished.retain(|(call_id, _)| Some(call_id) != labelled.call_id.as_ref());
+        self.unfinished.extend(labelled.call_id.clone().zip(labelled.unfinished));
+        self.unfinished.drain(..self.unfinished.len().saturating_sub(MAX_UNFINISHED));
         self.turns.extend(&labelled.turns);
         self.turns.drain(..self.turns.len().saturating_sub(MAX_TURNS));
         self.usage.add(&labelled.charge);

@@ -189,7 +189,7 @@ impl<'a> Step<'a> {
         &self.own.session
     }
 
-    /// The session that holds the lock, the hop count, the tallies, the user turns and the secrets.
+    /// The session that holds the lock, the hop count, the tallies and the user turns.
     pub(crate) fn root(&self) -> &LoadedSession {
         self.parent.as_deref().unwrap_or(self.own)
     }
@@ -233,22 +233,29 @@ impl<'a> Step<'a> {
         self.open_vault()
     }
 
-    /// Brings the secrets that the session has sealed into memory.
+    /// Brings the secrets that the session and its parent have sealed into memory.
     pub(crate) fn open_vault(&mut self) -> Result<(), Halt> {
-        let root = self.root();
-        let unopened = root.session.sealed.get(root.vault.count..).unwrap_or_default();
-        let (expected, variables) = (unopened.len(), self.recall(unopened.iter().copied())?);
-        if variables.len() < expected {
+        let unopened =
+            |loaded: &LoadedSession| loaded.session.sealed.get(loaded.vault.count..).unwrap_or_default().to_vec();
+        let (own, inherited) = (unopened(self.own), self.parent.as_deref().map(unopened).unwrap_or_default());
+        let variables = self.recall(own.iter().chain(&inherited).copied())?;
+        if variables.len() < own.len() + inherited.len() {
             return Err(Halt::conflict("session_id: the store has lost secrets that this session sealed"));
         }
-        for (id, variable) in variables {
+        for (at, (id, variable)) in variables.into_iter().enumerate() {
+            let label = self.env.recalled.label(variable).clone();
+            let vault = if at < own.len() { &mut self.own.vault } else { &mut self.root_mut().vault };
             if let Kind::Sealed { credential } = &variable.meta.kind {
-                let (value, label) = (json::text(&variable.content), self.env.recalled.label(variable).clone());
-                self.root_mut().vault.insert(id, &value, credential.clone(), label);
-                self.root_mut().vault.refresh_matcher();
+                vault.insert(id, &json::text(&variable.content), credential.clone(), label);
+                vault.refresh_matcher();
             }
         }
         Ok(())
+    }
+
+    /// The session's sealed values, and its parent's.
+    pub(crate) fn vaults(&self) -> [Option<&Vault>; 2] {
+        [Some(&self.own.vault), self.parent.as_ref().map(|parent| &parent.vault)]
     }
 
     /// Locks the session if the event just emitted matched any `patterns`.

@@ -33,11 +33,13 @@ pub(super) fn is_long_enough(value: &str) -> bool {
     value.len() >= SHORTEST_MIXED_PASSWORD
 }
 
-/// A URL, a path, a cloud resource, a mail address, a date, a ledger's address, or our own output.
+/// A URL, a path, a cloud resource, a mail address, a date, a ledger's address, a flag's bits, a pattern, or our own
+/// output.
 static POINTS_ELSEWHERE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) ^[a-z][a-z0-9+:]+:(?://|\\/\\/) | ^arn: | ^projects/ | ^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|[T\x20])
-        | ^0x[0-9a-fA-F]{40}$ | ^[a-z0-9._+-]+@[a-z0-9-]+(?:\.[a-z]{2,})+$
+        | ^0x(?:[0-9a-fA-F]{40}|[0-9a-fA-F]{1,8})$ | ^&(?:lt|\#x3C);[a-z]{3,}(?:>|&gt;) | \[.*(?:a-z|A-Z).*\]
+        | ^[a-z0-9._+-]+@[a-z0-9-]+(?:\.[a-z]{2,})+$
         | ^(?:~|\.\.?)?(?:/[a-z0-9_.-]+){2,}/?$ | ^[A-Z]:\\+[A-Za-z0-9_.\x20-]+\\
         | ^[A-Za-z0-9_./\\~-]+\.(?:pem|key|json|txt|p12|pfx|crt|ya?ml)$
         | var_[0-9a-f]{16} | \[(?:masked|erased)\] | ^-----",
@@ -50,13 +52,20 @@ static PATH_OR_TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 static NAME_OR_PHRASE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^[-_.:#@\[(]*[\p{L}\p{M}]{2}[\p{L}\p{M} _.:/'’,()\[\]-]*[!?…。：*]?$| .* "));
+    LazyLock::new(|| pattern(r"^[-_.:#@\[(]*(?:[\p{L}\p{M}]{2}|a )[\p{L}\p{M} _.:/'’,()\[\]-]*[!?…。：*]?$| .* "));
 
 /// One capitalised word in any language, as a form's label is.
 static LABEL: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\p{Lu}\p{Ll}+(?: \p{Ll}+)*:?$"));
 
 static EXPRESSION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"^[&*!@$(\[{<]*[A-Za-z_][A-Za-z0-9_]*(?:(?:\.|::|->|[?!]\.)[A-Za-z_#]|!?[(\[]|<[A-Za-z&'(\[])")
+});
+
+/// A type or a constant, such as `Ed25519PrivateKey`, or the setting after an empty one.
+static ABOUT_SECRETS: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        "^[A-Z][A-Za-z0-9]*(?:Key|Token|Credential|Auth|Config)[A-Za-z]*$|^[A-Z0-9_]*_(?:KEY|TOKEN)[A-Z0-9_]*$|^[a-z]+_[a-z_]+=",
+    )
 });
 
 pub(super) fn is_secret(name: Name, value: &str, form: Form) -> bool {
@@ -82,10 +91,10 @@ pub(super) fn is_secret(name: Name, value: &str, form: Form) -> bool {
 /// Without quotes, a program's expression stands where a file's value would.
 pub(super) fn is_code(value: &str, form: Form) -> bool {
     let is_identifier = || value.chars().all(|c| c.is_ascii_alphanumeric() || "_$&*".contains(c));
-    let is_name = || is_identifier() && value.contains('_') && likeness(value) >= 60;
+    let is_name = || (is_identifier() && value.contains('_') && likeness(value) >= 60) || ABOUT_SECRETS.is_match(value);
     match form {
         Form::Quoted => false,
-        Form::Environment => EXPRESSION.is_match(value) && reads_as_words(value) && value.len() >= SHORTEST_MIXED_TOKEN,
+        Form::Environment => EXPRESSION.find(value).is_some_and(|start| start.len() > 2) && reads_as_words(value),
         Form::Line => {
             value.starts_with(['(', '[', '{', '<', '&', '*', '|'])
                 || (EXPRESSION.is_match(value) && likeness(value) >= 50)
@@ -109,7 +118,13 @@ fn is_password(value: &str, form: Form) -> bool {
         return !(is_unquoted && value.len() < SHORTEST_MIXED_TOKEN && value.chars().all(char::is_alphabetic));
     }
     let is_variable = form == Form::Inline && value.chars().all(char::is_alphanumeric) && mentions_secret(value);
-    is_passphrase(value) || !(PATH_OR_TEMPLATE.is_match(value) || NAME_OR_PHRASE.is_match(value) || is_variable)
+    let is_run_together = value.len() >= SHORTEST_MIXED_TOKEN
+        && value.chars().all(|c| c.is_ascii_alphabetic())
+        && (form == Form::Environment
+            || (form == Form::Quoted && !mentions_secret(value) && !value.contains(char::is_uppercase)));
+    is_run_together
+        || is_passphrase(value)
+        || !(PATH_OR_TEMPLATE.is_match(value) || NAME_OR_PHRASE.is_match(value) || is_variable)
 }
 
 fn is_token(name: Name, value: &str, form: Form) -> bool {

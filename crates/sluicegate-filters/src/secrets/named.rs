@@ -13,6 +13,8 @@ use super::names::{self, Holds, Name};
 use super::quoting::{self, Lead};
 use crate::pattern;
 
+const LONGEST_ELEMENT: usize = 4096;
+
 /// From the telling word of a name to the start of its value.
 static NAME_AND_TIE: LazyLock<Regex> = LazyLock::new(|| {
     let quote = r#"(?:\\{0,7}["'])"#;
@@ -113,10 +115,19 @@ impl<'t> Setting<'t> {
         let (written, after) = (&self.text[self.written.clone()], &self.text[self.value_start()..]);
         if self.tie.starts_with('>') {
             // An opening tag, perhaps with a namespace.
-            self.before().ends_with(['<', ':'])
+            let is_closed = after[..after.floor_char_boundary(LONGEST_ELEMENT)]
+                .find('<')
+                .is_some_and(|at| after[at..].starts_with("</"))
+                || self.tie.ends_with('[');
+            self.before().ends_with(['<', ':']) && is_closed
         } else if self.tie.trim().is_empty() {
             let is_flag = written.starts_with('-');
-            is_flag || self.name.is_capitals || self.name.holds == Holds::Password || Lead::of(self.before()).is_blank
+            let is_verb = written.eq_ignore_ascii_case("pass");
+            !is_verb
+                && (is_flag
+                    || self.name.is_capitals
+                    || self.name.holds == Holds::Password
+                    || Lead::of(self.before()).is_blank)
         } else if self.is_in_link() {
             // An invitation or a meeting's link is meant to be followed and passed on.
             !["token", "pwd"].contains(&written)

@@ -96,7 +96,7 @@ fn is_base64(c: char) -> bool {
     c.is_ascii_alphanumeric() || "+/=".contains(c)
 }
 
-/// The length of a last line that is short or was cut off. Its prefix is about as long as that of the line before it.
+/// The length of a last line that is short or was cut off. But for numbers, it has the prefix of the line before.
 fn short_line_after(before_line: &str, after_line: &str) -> usize {
     let Some(next) = ["\r\n", "\n", r"\r\n", r"\n"].iter().find_map(|end| after_line.strip_prefix(end)) else {
         return 0;
@@ -104,9 +104,13 @@ fn short_line_after(before_line: &str, after_line: &str) -> usize {
     let prefix = before_line.rsplit('\n').next().and_then(|line| line.rsplit(r"\n").next()).unwrap_or_default();
     let line = next.split(['\r', '\n', '\\', '"']).next().unwrap_or_default();
     let column = line.trim_end_matches(is_base64).len();
-    let is_key = column < line.len() && column.abs_diff(prefix.len()) <= 1;
+    let is_key = column < line.len() && without_digits(&line[..column]).eq(without_digits(prefix));
     let is_cut = line.len() == next.len();
     if is_key && (is_cut || !reads_as_words(&line[column..])) { after_line.len() - next.len() + line.len() } else { 0 }
+}
+
+fn without_digits(text: &str) -> impl Iterator<Item = char> {
+    text.chars().filter(|c| !c.is_ascii_digit() && *c != ' ')
 }
 
 /// The length of a first line that was cut off, as by `tail -c`.

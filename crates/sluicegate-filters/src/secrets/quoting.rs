@@ -57,7 +57,7 @@ pub(super) fn word(text: &str) -> &str {
 
 /// What is between the quotes that `text` starts with, or those of the first item of a list.
 pub(super) fn quoted(text: &str, lead: &Lead, is_name_quoted: bool) -> Option<Range<usize>> {
-    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(?:\[[ \t\r\n]{0,48}|[bru@])?\\{0,7}["'`]"#));
+    static OPENING: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^(?:\[[ \t\r\n]{0,48}|[bfru@])?\\{0,7}["'`]"#));
     let opening = OPENING.find(text)?.as_str();
     let (start, quote) = (opening.len(), opening.chars().next_back()?);
     let escapes = opening.matches('\\').count();

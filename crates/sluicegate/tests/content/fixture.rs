@@ -36,6 +36,11 @@ impl Session {
         Self { client: server.agent.clone(), id: self.id.clone() }
     }
 
+    pub async fn child(&self) -> Self {
+        let created = self.client.post("/sessions", &json!({"parent": self.id})).await.unwrap();
+        Self { client: self.client.clone(), id: created["id"].as_str().unwrap().to_owned() }
+    }
+
     pub async fn try_post(&self, path: &str, mut body: Value) -> Result<Value, Error> {
         body["session_id"] = self.id.as_str().into();
         self.client.post(path, &body).await

@@ -46,11 +46,6 @@ async fn a_sealed_password_is_known_alone_on_another_replica(store: Store) {
     assert_eq!(session.post("/check-output", json!({"text": password})).await["display"], "[masked]");
 }
 
-on_both_databases!(
-    a_file_that_is_read_and_written_back_is_identical,
-    a_sealed_password_is_known_alone_on_another_replica
-);
-
 #[tokio::test]
 async fn a_secret_goes_only_to_a_tool_that_accepts_it() {
     let server = server!(POLICY).start().await;
@@ -133,3 +128,105 @@ async fn a_flood_of_secrets_leaks_none_and_damages_no_file() {
     assert!(!shown.to_string().contains(MARK), "{shown}");
     assert_eq!(violations(&session.check("write_file", shown).await), ["expansion_limit"]);
 }
+
+#[tokio::test]
+async fn a_file_with_a_thousand_secrets_is_written_back() {
+    let server = server!(POLICY).start().await;
+    let session = Session::on(&server).await;
+    let file: String = (0..3000).map(|line| format!("KEY_{line}={}\n", api_token(line % 1000))).collect();
+    let shown = session.result("read_file", file.as_str()).await;
+    assert!(!shown.to_string().contains(MARK));
+    assert_eq!(session.written(&shown).await, file);
+}
+
+#[tokio::test]
+async fn a_short_sealed_value_is_not_sealed_within_an_image() {
+    let server = server!(POLICY).start().await;
+    let session = Session::on(&server).await;
+    session.result("read_file", "door=4711").await;
+    let image = json!({"type": "image", "data": format!("{0}4711{0}", "iVBORw0KGgoAAAANSUhEUg".repeat(5))});
+    assert_eq!(session.result("read_file", image.clone()).await, image);
+}
+
+async fn label_parts(session: &Session, call_id: &Value, parts: &[&str]) -> Vec<String> {
+    let items: Vec<_> = parts.iter().map(|part| json!({"content": part})).collect();
+    let reply = session.post("/label", json!({"call_id": call_id, "items": items})).await;
+    reply["items"].as_array().unwrap().iter().map(|item| item["content"].as_str().unwrap().to_owned()).collect()
+}
+
+/// The text with each reference taken out.
+fn readable(text: &str) -> String {
+    text.split("[var_").enumerate().map(|(at, rest)| if at == 0 { rest } else { &rest[17..] }).collect()
+}
+
+#[tokio::test]
+async fn a_secret_split_between_items_is_sealed_in_both() {
+    let server = server!(POLICY).start().await;
+    for secret in [api_token(1), database_url(&credential(12)), private_key("\n")] {
+        let text = format!("Use {secret} today");
+        for cut in (5..secret.len() + 4).step_by(3) {
+            let session = Session::on(&server).await;
+            let parts = [&text[..cut], &text[cut..=cut], &text[cut + 1..]];
+            let shown = label_parts(&session, &session.open_call("read_file").await, &parts).await.concat();
+            assert_eq!(readable(&shown), "Use  today", "{parts:?}");
+            assert_eq!(session.written(&shown.into()).await, text);
+        }
+    }
+}
+
+#[tokio::test]
+async fn items_that_each_hold_a_whole_secret_stay_apart() {
+    let server = server!(POLICY).start().await;
+    let session = Session::on(&server).await;
+    let parts = [&api_token(1), &api_token(2), "Done.", "DB_PASSWORD=Xk92mPq7", "PORT=80"];
+    let shown = label_parts(&session, &session.open_call("read_file").await, &parts).await;
+    assert_eq!(
+        shown.iter().map(|part| readable(part)).collect::<Vec<_>>(),
+        ["", "", "Done.", "DB_PASSWORD=", "PORT=80"]
+    );
+}
+
+async fn a_secret_that_goes_on_in_a_later_request_is_sealed_on_any_replica(store: Store) {
+    let server = server!(POLICY).on(store).start().await;
+    let (replica, token) = (server.replica().await, api_token(1));
+    // Too little of the token has come in the first two to tell that it is one.
+    for (cut, first_shown) in [(2, "gh"), (6, "ghp_Ca"), (20, ""), (38, "")] {
+        let session = Session::on(&server).await;
+        let call_id = session.open_call("read_file").await;
+        let first = label_parts(&session, &call_id, &[&format!("Use {}", &token[..cut])]).await.concat();
+        let second =
+            label_parts(&session.through(&replica), &call_id, &[&format!("{} today", &token[cut..])]).await.concat();
+        assert_eq!((readable(&first), readable(&second)), (format!("Use {first_shown}"), " today".into()));
+        assert_eq!(session.written(&(first + &second).into()).await, format!("Use {token} today"));
+    }
+}
+
+async fn erasing_a_child_erases_the_secrets_that_it_did_not_return(store: Store) {
+    let mut server = server!(POLICY).on(store).start().await;
+    let parent = Session::on(&server).await;
+    let password = credential(12);
+    parent.result("read_file", database_url(&password)).await;
+    let child = parent.child().await;
+    assert_eq!(readable(child.result("read_file", password).await.as_str().unwrap()), "");
+    let (kept, returned) =
+        (child.result("read_file", api_token(1)).await, child.result("read_file", api_token(2)).await);
+
+    server.restart().await;
+    let (parent, child) = (parent.through(&server), child.through(&server));
+    assert_eq!(child.written(&kept).await, api_token(1));
+    let ending = format!("/sessions/{}/return", child.id);
+    let reply = server.agent.post(&ending, &json!({"content": returned})).await.unwrap();
+    server.approver.post(&format!("/sessions/{}/erase", child.id), &json!({})).await.unwrap();
+
+    assert_eq!(violations(&parent.check("write_file", json!({"body": kept})).await), ["unknown_variable"]);
+    assert_eq!(parent.written(&reply["items"][0]["content"]).await, api_token(2));
+    let state = server.agent.get(&format!("/sessions/{}", parent.id)).await.unwrap();
+    assert_eq!(state["variables"].as_array().unwrap().len(), 2, "its own secret, and the one returned");
+}
+
+on_both_databases!(
+    a_file_that_is_read_and_written_back_is_identical,
+    a_sealed_password_is_known_alone_on_another_replica,
+    a_secret_that_goes_on_in_a_later_request_is_sealed_on_any_replica,
+    erasing_a_child_erases_the_secrets_that_it_did_not_return
+);

@@ -5,7 +5,7 @@ mod own;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use sluicegate_api::ids::VariableId;
 use sluicegate_filters::Secret;
@@ -19,15 +19,17 @@ const MAX_BYTES: usize = 1 << 20;
 const MIN_MIXED_PASSWORD: usize = 8;
 const MIN_OTHER_PASSWORD: usize = 16;
 
-#[derive(Default)]
+/// A copy is cheap, and stays as it was.
+#[derive(Clone, Default)]
 pub(crate) struct Vault {
-    by_value: HashMap<String, Sealed>,
+    by_value: Arc<HashMap<String, Sealed>>,
     /// How many of the session's sealed variables are in here.
     pub(crate) count: usize,
     bytes: usize,
-    matcher: OnceLock<Matcher>,
+    matcher: Arc<OnceLock<Matcher>>,
 }
 
+#[derive(Clone)]
 struct Sealed {
     credential: Range<usize>,
     variables: Vec<(VariableId, Label)>,
@@ -50,14 +52,16 @@ impl Vault {
     pub(crate) fn insert(&mut self, id: VariableId, value: &str, credential: Range<usize>, label: Label) {
         self.count += 1;
         self.bytes += value.len();
-        let sealed = self.by_value.entry(value.to_owned()).or_insert(Sealed { credential, variables: Vec::new() });
+        let sealed = Arc::make_mut(&mut self.by_value)
+            .entry(value.to_owned())
+            .or_insert(Sealed { credential, variables: Vec::new() });
         sealed.variables.push((id, label));
     }
 
     /// Has [`Self::find`] look for the values inserted since. One that it found itself needs no such call, which
     /// keeps a text from having the matcher rebuilt at each of them.
     pub(crate) fn refresh_matcher(&mut self) {
-        self.matcher = OnceLock::new();
+        self.matcher = Arc::default();
     }
 
     /// A variable that can stand for the value at this label: at least as secret, and not less trusted.
@@ -67,18 +71,24 @@ impl Vault {
     }
 
     pub(crate) fn find(&self, text: &str) -> Vec<Secret> {
-        if self.is_empty() { Vec::new() } else { self.matcher.get_or_init(|| self.build_matcher()).find(text) }
+        if self.is_empty() { Vec::new() } else { self.matcher.get_or_init(|| Matcher::new(self.sought())).find(text) }
     }
 
-    fn build_matcher(&self) -> Matcher {
+    pub(crate) fn holds(&self, value: &str) -> bool {
+        self.by_value.contains_key(value)
+    }
+
+    /// Every token and password, however weak.
+    pub(crate) fn credentials(&self) -> impl Iterator<Item = &str> {
+        self.by_value.iter().map(|(value, sealed)| &value[sealed.credential.clone()])
+    }
+
+    /// Each text that [`Self::find`] looks for, with the place of its credential.
+    pub(crate) fn sought(&self) -> impl Iterator<Item = (&str, Range<usize>)> {
         let whole = self.by_value.iter().map(|(value, sealed)| (value.as_str(), sealed.credential.clone()));
-        let lone = self.by_value.iter().filter_map(|(value, sealed)| {
-            let credential = &value[sealed.credential.clone()];
-            let is_sought = is_distinctive(credential) && !self.by_value.contains_key(credential);
-            is_sought.then_some(credential)
-        });
+        let lone = self.credentials().filter(|credential| is_distinctive(credential) && !self.holds(credential));
         let lone: HashSet<&str> = lone.collect();
-        Matcher::new(whole.chain(lone.into_iter().map(|credential| (credential, 0..credential.len()))))
+        whole.chain(lone.into_iter().map(|credential| (credential, 0..credential.len())))
     }
 }
 
