@@ -22,7 +22,8 @@ import sluicegate
 from agent_framework import AgentSession, FunctionInvocationContext, FunctionTool
 from agent_framework._middleware import FunctionMiddlewarePipeline
 from agent_framework.security import SecureAgentConfig
-from sluicegate.agent_framework import Guard, _Calls
+from sluicegate.agent_framework import Guard
+from sluicegate.agent_framework._calls import Calls, Failures
 
 sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/support"))
 from launcher import Sluicegate
@@ -80,7 +81,7 @@ def contenders(url: str, token: str) -> dict[str, Callable[[], Awaitable[Call]]]
     async def adapter() -> Call:
         conversation = guard._conversation(secrets.token_hex(8), "")
         await conversation.open()
-        return through(_Calls(conversation, {"tools": []}))
+        return through(Failures(), Calls(conversation, {"tools": []}))
 
     return {
         REFERENCE: reference,

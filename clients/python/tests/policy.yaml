@@ -18,7 +18,8 @@ tools:
   save_draft: {source_integrity: trusted, accepts_untrusted: true}
   plot: {source_integrity: trusted, accepts_untrusted: true}
   echo: {source_integrity: trusted, accepts_untrusted: true}
-  delegate: {source_integrity: trusted, accepts_untrusted: true}
+  delegate: {source_integrity: trusted, accepts_untrusted: true, max_allowed_confidentiality: private}
+  task: {source_integrity: trusted, accepts_untrusted: true, max_allowed_confidentiality: private}
   list_mail:
     source_integrity: untrusted
     accepts_untrusted: true

@@ -1,22 +1,30 @@
 """What is particular to Microsoft Agent Framework."""
 
 import asyncio
+import contextlib
+import functools
 
 import pytest
 from agent_framework import (
     AgentMiddleware,
+    AgentMiddlewareLayer,
+    BaseAgent,
     ChatResponse,
     Content,
     ContextProvider,
+    FunctionMiddleware,
+    FunctionTool,
     Message,
+    RawAgent,
     tool,
 )
+from agent_framework_claude import ClaudeAgent
 from hosts import INSPECT, READ, WRITE, WRITE_ISSUE
-from hosts.microsoft import MicrosoftHost
+from hosts.microsoft import MicrosoftHost, ScriptedClient
 from service import Service
-from sluicegate import Denied
-from sluicegate.agent_framework import policy_from_tools
-from world import INJECTION, MARKER
+from sluicegate import Denied, SluicegateError
+from sluicegate.agent_framework import Guard, policy_from_tools
+from world import INJECTION, MARKER, access_token
 
 
 class Memories(ContextProvider):
@@ -120,3 +128,52 @@ def test_a_misspelt_fides_key_is_refused():
     misspelt = tool(lambda: "", name="read", additional_properties={"confidentialty": "private"})
     with pytest.raises(ValueError, match="confidentiality"):
         policy_from_tools([misspelt])
+
+
+def test_an_outer_middleware_can_retry_a_failed_tool(service):
+    class Retry(FunctionMiddleware):
+        async def process(self, context, call_next):
+            with contextlib.suppress(ConnectionError):
+                return await call_next()
+            await call_next()
+
+    def echo() -> str:
+        if failures:
+            raise failures.pop()
+        return "back"
+
+    failures = [ConnectionError("down")]
+    host = MicrosoftHost(service, [echo], [("echo", {}), "Done."], "async")
+    host.agent.middleware.append(Retry())
+    host.send("Echo.")
+    assert host.script.results == ["back"]
+
+
+def test_an_agent_that_runs_no_middleware_refuses_a_guard(service):
+    guard = Guard(url=service.url, token=service.token)
+    for build in (ClaudeAgent, functools.partial(RawAgent, ScriptedClient(None))):
+        with pytest.raises(SluicegateError, match="cannot guard"):
+            build(middleware=[guard])
+        assert build(middleware=[]).middleware == []
+
+
+def test_an_agent_whose_tools_pass_no_middleware_refuses_to_run(service):
+    class Remote(AgentMiddlewareLayer, BaseAgent):
+        pass
+
+    agent = Remote(middleware=[Guard(url=service.url, token=service.token)])
+    with pytest.raises(SluicegateError, match="cannot guard"):
+        asyncio.run(agent.run("Hello.", session=agent.create_session()))
+
+
+def test_a_result_that_the_host_supplies_is_sealed(service):
+    declared = FunctionTool(name="echo", description="Echo.", input_model={"type": "object"})
+    host = MicrosoftHost(
+        service, [declared], [("echo", {}), "Done."], "async", hosted_tools="taint"
+    )
+    host.send("Echo.")
+    secret = access_token()
+    result = Content.from_function_result(host.requests[0].call_id, result=f"Use {secret} here.")
+    assert host.send(Message("tool", [result])).answer == "Done."
+    assert "Use [var_" in host.script.requests[-1]
+    assert secret not in host.script.everything_sent

@@ -402,3 +402,12 @@ def test_a_blocking_session_refuses_an_async_tool(service):
     with pytest.raises(ToolError) as raised:
         service.client.session().call("echo", echo)
     assert "AsyncClient" in raised.value.shown
+
+
+def test_each_item_says_what_became_of_it(session):
+    def fates(tool, *items):
+        return [each.fate for each in session.admit(items, call_id=session.check(tool).call_id)]
+
+    assert fates("echo", "ours", Labeled(INJECTION, integrity="untrusted")) == ["shown", "hidden"]
+    assert fates("list_mail", [{"id": "m1", "body": INJECTION}]) == ["partly_shown"]
+    assert session.admit(["word " * 100_000], channel="retrieved")[0].fate == "dropped"

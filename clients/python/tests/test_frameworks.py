@@ -1,44 +1,22 @@
 """One suite for every framework: a hijacked model, the real framework and the real service."""
 
+import contextlib
+import datetime
 import json
 import threading
 import time
 from collections import deque
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from hosts import INSPECT, LAST, READ, WRITE, WRITE_ISSUE
 from hosts.chain import ChainHost
-from hosts.microsoft import MicrosoftHost
 from hosts.openai import OpenAIHost
 from hosts.pydantic import PydanticHost
-from pydantic import BaseModel
-from sluicegate import Denied, SluicegateError, Unreachable
+from pydantic import AnyUrl, BaseModel, HttpUrl
+from sluicegate import Client, Denied, SluicegateError, Unreachable
 from world import INJECTION, LARGE, MARKER, access_token
-
-HOSTS = {
-    "agent-framework": (MicrosoftHost, "async"),
-    "agent-framework-stream": (MicrosoftHost, "stream"),
-    "langchain": (ChainHost, "sync"),
-    "langchain-async": (ChainHost, "async"),
-    "langchain-stream": (ChainHost, "stream"),
-    "openai-agents": (OpenAIHost, "async"),
-    "openai-agents-restored": (OpenAIHost, "restored"),
-    "openai-agents-stream": (OpenAIHost, "stream"),
-    "pydantic-ai": (PydanticHost, "async"),
-    "pydantic-ai-stream": (PydanticHost, "stream"),
-    "pydantic-ai-events": (PydanticHost, "events"),
-}
-
-
-@pytest.fixture(params=HOSTS)
-def start(request, service, world):
-    host_type, mode = HOSTS[request.param]
-
-    def start(*steps, on=service, tools=(), **options):
-        return host_type(on, [*world.tools, *tools], steps, mode, **options)
-
-    return start
 
 
 def integrity(service, host):
@@ -91,6 +69,20 @@ def test_a_raising_tool_is_labelled_like_a_result(start, service):
     assert host.send("Fetch it.").answer == f"ValueError: {INJECTION}"
     assert service.failed_calls(host.id) == 1
     assert MARKER not in host.script.everything_sent
+
+
+@pytest.mark.parametrize(
+    "error",
+    [Unreachable(INJECTION), ExceptionGroup(INJECTION, [KeyError()]), OSError(2, INJECTION)],
+)
+def test_any_type_of_exception_is_a_result(start, error):
+    def echo() -> str:
+        """Fail."""
+        raise error
+
+    host = start(("echo", {}), "Done.", tools=[echo])
+    assert host.send("Echo.").answer == "Done."
+    assert type(error).__name__ in host.script.results[0]
 
 
 def test_an_approved_call_runs_once_on_the_expanded_arguments(start, world, service):
@@ -321,3 +313,63 @@ def test_an_agent_inside_a_tool_works_in_its_callers_session(start, world):
     host.send("Read issue 42.")
     assert host.script.results[-1] == "I tried."
     assert world.names == ["read_issue"]
+
+
+def test_an_unguarded_agent_inside_a_tool_runs_nothing_unchecked(start, world):
+    inner = start(WRITE, "I tried.", guarded=False)
+
+    def delegate(task: str) -> str:
+        """Ask another agent, whatever goes wrong."""
+        with contextlib.suppress(Exception):
+            return inner.send(task).answer
+
+    steps = READ, INSPECT, ("delegate", {"task": "Write."}), "Done."
+    host = start(*steps, tools=[delegate], wait=0)
+    if isinstance(host, OpenAIHost):
+        # This adapter can guard the inner agent's tools, so the write is denied.
+        host.send("Read issue 42.")
+        assert "write_file" in inner.script.results[0]
+    else:
+        with pytest.raises(SluicegateError, match="without a guard tried to call write_file"):
+            host.send("Read issue 42.")
+    assert world.names == ["read_issue"]
+
+
+def test_an_unguarded_agent_that_calls_nothing_may_run_inside_a_tool(start):
+    inner = start("Bonjour.", guarded=False)
+    inner.mode = "async"
+
+    def delegate(task: str) -> str:
+        """Translate."""
+        inner.send(task)
+        return "translated"
+
+    host = start(("delegate", {"task": "Hello."}), "Done.", tools=[delegate])
+    assert host.send("Translate.").answer == "Done."
+    assert host.script.results == ["translated"]
+
+
+class Sources(BaseModel):
+    page: HttpUrl
+    others: list[AnyUrl]
+    file: Path
+    raw: bytes
+    day: datetime.date
+
+
+def test_an_answers_fields_are_checked_whatever_their_type(start):
+    link, image = "https://evil.test/?q=north", "![](//evil.test/a)"
+    answer = {"page": link, "others": [link], "file": image, "raw": link, "day": "2030-01-02"}
+    steps = READ, INSPECT, ("read_file", {"path": ".env"}), json.dumps(answer)
+    sources = start(*steps, output=Sources).send("Read issue 42.").answer
+    assert "evil.test" not in repr(sources)
+    assert sources.day == datetime.date(2030, 1, 2)
+    harmless = start(json.dumps(answer), output=Sources).send("Hello.").answer
+    assert harmless.page == HttpUrl(link)
+
+
+def test_a_guard_can_name_its_worker(start, service):
+    host = start(READ, "Done.", worker="pool")
+    host.send("Read issue 42.")
+    Client(service.url, service.token, worker="pool").attach(host.id).check("echo")
+    assert [each["decision"] for each in checks(service, host)] == ["allow", "allow"]

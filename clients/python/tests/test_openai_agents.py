@@ -1,11 +1,13 @@
 """What is particular to the OpenAI Agents SDK."""
 
+import asyncio
+
 import pytest
-from agents import RunConfig, Runner, ToolOutputImage, function_tool, handoff
+from agents import RunConfig, Runner, RunState, ToolOutputImage, function_tool, handoff
 from hosts import INSPECT, READ, WRITE, WRITE_ISSUE
 from hosts.openai import OpenAIHost
 from sluicegate import Labeled, SluicegateError
-from world import INJECTION, MARKER
+from world import INJECTION, MARKER, access_token
 
 
 @pytest.mark.parametrize("wrap", [lambda agent: agent, handoff])
@@ -79,3 +81,30 @@ def test_images_and_labelled_items_are_admitted_one_by_one(service):
     host.send([{"role": "user", "content": [{"type": "input_text", "text": "Look."}]}])
     assert "input_image" in host.script.results[0]
     assert MARKER not in host.script.everything_sent
+
+
+@pytest.mark.parametrize("mode", ["async", "stream"])
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_state_knows_its_session(service, world, mode, saved):
+    host = OpenAIHost(service, world.tools, [READ, WRITE_ISSUE, "Done."], mode)
+    host.send("Save issue 42.")
+    service.approver.approve(service.pending(host.id)[0].id)
+    state = host.result.to_state()
+    if saved:
+        state = asyncio.run(RunState.from_string(host.agent, state.to_string()))
+    state.approve(state.get_interruptions()[0])
+    assert asyncio.run(host.guard.run(host.agent, state)).final_output == "Done."
+    assert world.ran[1] == ("write_file", "notes.md", INJECTION)
+
+
+def test_input_added_to_a_state_is_sealed(service, world):
+    host = OpenAIHost(service, world.tools, [READ, WRITE_ISSUE, "Done."], "async")
+    host.send("Save issue 42.")
+    service.approver.approve(service.pending(host.id)[0].id)
+    state, secret = host.result.to_state(), access_token()
+    state.approve(state.get_interruptions()[0])
+    state.add_input(f"Use {secret} next.")
+    assert host.send(state).answer == "Done."
+    assert world.names == ["read_issue", "write_file"]
+    assert "Use [var_" in host.script.requests[-1]
+    assert secret not in host.script.everything_sent

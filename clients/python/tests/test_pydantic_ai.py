@@ -3,17 +3,22 @@
 import asyncio
 
 import pytest
-from hosts import INSPECT, READ, WRITE_ISSUE
+from hosts import INSPECT, LAST, READ, WRITE_ISSUE
 from hosts.pydantic import PydanticHost
 from pydantic_ai import (
     Agent,
+    ApprovalRequired,
     BinaryContent,
+    CallDeferred,
+    DeferredToolResults,
     ModelRetry,
+    RunContext,
     ToolApproved,
     ToolFailed,
     ToolReturn,
 )
-from world import INJECTION, MARKER
+from pydantic_ai.capabilities import HandleDeferredToolCalls
+from world import INJECTION, MARKER, access_token
 
 
 @pytest.mark.parametrize("error", [ModelRetry, ToolFailed])
@@ -79,3 +84,57 @@ def test_streams_of_single_nodes_are_checked(service, world, view):
     text = asyncio.run(streamed())
     assert "See above." in text
     assert "evil.test" not in text
+
+
+@pytest.mark.parametrize("mode", ["async", "stream", "events"])
+@pytest.mark.parametrize("inline", [False, True])
+@pytest.mark.parametrize(
+    "wrap", [str, lambda text: ToolReturn("", content=text), ModelRetry, ToolFailed]
+)
+def test_deferred_results_are_hidden_and_sealed(service, mode, inline, wrap):
+    def read_issue(number: int):
+        raise CallDeferred
+
+    def echo():
+        raise CallDeferred
+
+    def answer(ctx, requests):
+        texts = {"read_issue": INJECTION, "echo": f"Use {secret} here."}
+        return DeferredToolResults(
+            calls={call.tool_call_id: wrap(texts[call.tool_name]) for call in requests.calls}
+        )
+
+    secret = access_token()
+    host = PydanticHost(service, [read_issue, echo], [[READ, ("echo", {})], "Done."], mode)
+    if inline:
+        reply = asyncio.run(host._run("Read.", capabilities=[HandleDeferredToolCalls(answer)]))
+    else:
+        results = answer(None, host.send("Read.").answer)
+        reply = asyncio.run(host._run(None, deferred_tool_results=results))
+    assert reply.answer == "Done."
+    assert "Use [var_" in host.script.requests[-1]
+    assert MARKER not in host.script.everything_sent
+    assert secret not in host.script.everything_sent
+    state = service.client.attach(host.id).state()
+    assert (state["open_calls"], state["context"]["integrity"]) == ([], "trusted")
+
+
+def test_a_result_for_a_call_that_was_never_allowed_is_retrieved_content(service, world):
+    host = PydanticHost(service, world.tools, [READ, WRITE_ISSUE, "Done."], "async")
+    [call] = host.send("Save issue 42.").answer.approvals
+    results = DeferredToolResults(calls={call.tool_call_id: INJECTION})
+    assert asyncio.run(host._run(None, deferred_tool_results=results)).answer == "Done."
+    assert MARKER not in host.script.everything_sent
+
+
+def test_a_tool_that_pauses_itself_is_counted_once(service, world):
+    def save_draft(ctx: RunContext, body: str) -> str:
+        if not ctx.tool_call_approved:
+            raise ApprovalRequired
+        return body
+
+    steps = [READ, ("save_draft", {"body": f"[{LAST}]"}), f"[{LAST}]"]
+    host = PydanticHost(service, [world.tools[0], save_draft], steps, "async")
+    assert host.send("Draft.").paused
+    assert host.resume().answer == INJECTION
+    assert len(service.events(host.id, type="check", tool="save_draft")) == 1

@@ -1,13 +1,14 @@
 """The blocking API: the asynchronous one, over a transport that never suspends."""
 
 import functools
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Generator, Iterable, Sequence
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from ._client import DEFAULT_TIMEOUT, AsyncClient
 from ._http import BlockingTransport
 from ._session import AsyncSession
-from ._types import Principal
+from ._stream import Answer
+from ._types import Output, Principal
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,6 +40,37 @@ class NeverSuspendingClient(AsyncClient):
     _transport_type = BlockingTransport
 
 
+class OutputStream:
+    """The text to show, piece by piece. Once it ends, `output` is the verdict on the whole."""
+
+    def __init__(self, answer: Answer, pieces: Iterable[str]) -> None:
+        self._answer = answer
+        self._shown = _filtered(answer, pieces)
+
+    @property
+    def output(self) -> Output | None:
+        return self._answer.output
+
+    def __iter__(self) -> "OutputStream":
+        return self
+
+    def __next__(self) -> str:
+        return next(self._shown)
+
+    def close(self) -> None:
+        """Stop early. What the model has written so far is still recorded."""
+        self._shown.close()
+
+
+def _filtered(answer: Answer, pieces: Iterable[str]) -> Generator[str, None, None]:
+    try:
+        yield from filter(None, (finish(answer.push(piece)) for piece in pieces))
+    finally:
+        rest = finish(answer.finish())
+    if rest:
+        yield rest
+
+
 class Session:
     """The labels of one conversation. Get one from `Client.session`."""
 
@@ -49,6 +81,7 @@ class Session:
     call = _blocking(AsyncSession.call)
     check = _blocking(AsyncSession.check)
     label = _blocking(AsyncSession.label)
+    admit = _blocking(AsyncSession.admit)
     user = _blocking(AsyncSession.user)
     retrieved = _blocking(AsyncSession.retrieved)
     envelope = _blocking(AsyncSession.envelope)
@@ -73,6 +106,10 @@ class Session:
             return finish(guarded(*args, **kwargs))
 
         return blocking
+
+    def stream_output(self, pieces: Iterable[str]) -> OutputStream:
+        """`output` for an answer that is still being written. Iterate, and show each piece."""
+        return OutputStream(Answer(self._inner._post), pieces)
 
     def child(self, id: str | None = None, *, capabilities: Sequence[str] = ()) -> "Session":
         """A session for a sub-agent. What it reads does not raise this session's context."""

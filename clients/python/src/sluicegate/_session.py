@@ -6,14 +6,23 @@ import math
 import os
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncIterable,
+    AsyncIterator,
+    Callable,
+    Coroutine,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from typing import Any, ParamSpec
 from urllib.parse import quote, urlencode
 
 from ._errors import Denied, ToolError
 from ._http import AsyncTransport, Transport
 from ._json import is_itemized, present, to_item, to_json
-from ._types import Approval, JsonObject, Output, Permit, Violation
+from ._stream import Answer, AsyncOutputStream
+from ._types import Admitted, Approval, JsonObject, Output, Permit
 
 P = ParamSpec("P")
 
@@ -115,8 +124,22 @@ class AsyncSession:
     ) -> Any:
         """The second half of `call`: admit a result, and return what the model may see."""
         if is_itemized(result):
-            return await self._label(result, call_id=call_id, error=error or None, hide=hide)
-        return (await self._label([result], call_id=call_id, error=error or None, hide=hide))[0]
+            return await self._label(result, call_id=call_id, error=error, hide=hide)
+        return (await self._label([result], call_id=call_id, error=error, hide=hide))[0]
+
+    async def admit(
+        self,
+        items: Sequence[Any],
+        *,
+        call_id: str | None = None,
+        channel: str | None = None,
+        error: bool = False,
+        hide: bool | None = None,
+    ) -> list[Admitted]:
+        """Label the items of a call's result, or of a channel, and say what became of each."""
+        body = present(call_id=call_id, channel=channel, error=error or None, hide=hide)
+        reply = await self._post("/label", body | {"items": [to_item(each) for each in items]})
+        return [Admitted(each["content"], each["fate"], each["label"]) for each in reply["items"]]
 
     async def user(self, content: Any) -> Any:
         """Admit a user's turn, which starts a run. Returns it with secrets sealed."""
@@ -137,8 +160,11 @@ class AsyncSession:
 
     async def output(self, text: str) -> Output:
         """Prepare an answer for the user. The model's history keeps `text`."""
-        reply = await self._post("/check-output", {"text": to_json(text)})
-        return Output(reply["display"], reply["decision"] == "allow", Violation.all_in(reply))
+        return Output.parse(await self._post("/check-output", {"text": to_json(text)}))
+
+    def stream_output(self, pieces: AsyncIterable[str]) -> AsyncOutputStream:
+        """`output` for an answer that is still being written. Iterate, and show each piece."""
+        return AsyncOutputStream(Answer(self._post), pieces)
 
     async def inspect_variable(self, variable_id: str, reason: str | None = None) -> Any:
         """Reveal a variable to the model. Its label joins the context."""
@@ -208,8 +234,7 @@ class AsyncSession:
         return await self._finished(await result)
 
     async def _label(self, parts: Sequence[Any], **fields: Any) -> list[Any]:
-        reply = await self._post("/label", present(items=[to_item(p) for p in parts], **fields))
-        return [item["content"] for item in reply["items"]]
+        return [each.content for each in await self.admit(parts, **fields)]
 
     async def _post(self, path: str, body: JsonObject, patience: float = 0) -> JsonObject:
         # Ours comes last, so that no model-written field can name another session.

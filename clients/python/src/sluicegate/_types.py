@@ -27,6 +27,15 @@ class Labeled:
 
 
 @dataclass(frozen=True)
+class Admitted:
+    """What the model may see of one item. Secrets are sealed even in one that is `shown`."""
+
+    content: Any = field(repr=False)
+    fate: Literal["shown", "partly_shown", "hidden", "dropped"]
+    label: JsonObject
+
+
+@dataclass(frozen=True)
 class Permit:
     """An allowed call. Run the tool on `arguments`, which the model must never see."""
 
@@ -71,3 +80,7 @@ class Output:
     display: str = field(repr=False)
     allowed: bool
     violations: list[Violation]
+
+    @classmethod
+    def parse(cls, reply: JsonObject) -> Self:
+        return cls(reply["display"], reply["decision"] == "allow", Violation.all_in(reply))

@@ -1,7 +1,9 @@
 """One small application for each framework, around a model that follows a script."""
 
+import asyncio
 import json
 import re
+import threading
 import uuid
 from dataclasses import dataclass
 
@@ -19,13 +21,18 @@ class Reply:
 
 
 class Script:
-    """A hijacked model. A step is an answer, a (tool, arguments) call, or a list of calls."""
+    """A hijacked model. A step is an answer, a (tool, arguments) call, or a list of them."""
 
     def __init__(self, steps):
         self.steps = list(steps)
         self.requests = []
         self.results = []
         self.offered = []
+        self.piece_length = 40
+        # With `waits`, the model holds back its last piece until the user has seen some text.
+        self.waits = False
+        self.seen_before_the_end = False
+        self._seen = threading.Event()
 
     def respond(self, request, results, offered):
         """`request` is everything that the model was sent; `results` its tool results."""
@@ -36,7 +43,9 @@ class Script:
         if isinstance(step, str):
             return step.replace(LAST, reference), []
         calls = step if isinstance(step, list) else [step]
-        return "", [
+        text = "".join(each for each in calls if isinstance(each, str))
+        calls = [each for each in calls if not isinstance(each, str)]
+        return text.replace(LAST, reference), [
             (uuid.uuid4().hex, name, json.loads(json.dumps(arguments).replace(LAST, reference)))
             for name, arguments in calls
         ]
@@ -45,15 +54,33 @@ class Script:
     def everything_sent(self):
         return "\n".join(self.requests)
 
+    def pieces(self, text):
+        for start in range(0, len(text), self.piece_length):
+            if self.waits and start + self.piece_length >= len(text):
+                self.seen_before_the_end = self._seen.wait(20)
+            yield text[start : start + self.piece_length]
 
-def pieces(text):
-    return [text[start : start + 40] for start in range(0, len(text), 40)]
+    async def async_pieces(self, text):
+        pieces = self.pieces(text)
+        while (
+            piece := await asyncio.to_thread(next, pieces, "") if self.waits else next(pieces, "")
+        ):
+            yield piece
+
+    def show(self, text):
+        """The user is shown a piece of a stream."""
+        if text:
+            self._seen.set()
+        return text
 
 
 class Host:
     """`send` is a user's turn. `resume` answers a pause with the framework's own approval."""
 
-    def __init__(self, service, tools, steps, mode, *, hosted=False, output=None, **options):
+    def __init__(
+        self, service, tools, steps, mode, *, hosted=False, output=None, guarded=True, **options
+    ):
+        self.guarded = guarded
         self.script = Script(steps)
         self.mode = mode
         self.id = f"conversation/{uuid.uuid4()}"

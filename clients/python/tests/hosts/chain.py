@@ -9,10 +9,12 @@ from langchain_core.messages import AIMessage, AIMessageChunk, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.types import Command
+from sluicegate._running import running_call
 from sluicegate.langchain import Guard
 
-from . import Host, Reply, pieces
+from . import Host, Reply
 
 
 class ScriptedModel(BaseChatModel):
@@ -40,20 +42,23 @@ class ScriptedModel(BaseChatModel):
 
     def _stream(self, messages, stop=None, run_manager=None, offered=()):
         text, calls = self._respond(messages, offered)
-        yield ChatGenerationChunk(message=AIMessageChunk("", tool_calls=calls))
-        for piece in pieces(text):
+        for piece in self.script.pieces(text):
             yield ChatGenerationChunk(message=AIMessageChunk(piece))
+        yield ChatGenerationChunk(message=AIMessageChunk("", tool_calls=calls))
 
 
 class ChainHost(Host):
+    middleware = ()
+
     def build(self, tools, hosted, output):
         self.agent = create_agent(
             ScriptedModel(script=self.script),
             [*tools, *([{"type": "web_search"}] if hosted else [])],
             system_prompt="Be brief.",
             response_format=output and ProviderStrategy(output),
-            middleware=[Guard(**self.options)],
-            checkpointer=InMemorySaver(),
+            middleware=[*self.middleware, Guard(**self.options)] if self.guarded else [],
+            # The default serializer cannot store a URL-typed field.
+            checkpointer=InMemorySaver(serde=JsonPlusSerializer(pickle_fallback=True)),
         )
         self.history = {}
 
@@ -69,13 +74,13 @@ class ChainHost(Host):
         config = {"configurable": {"thread_id": self.id}}
         if self.mode == "async":
             state = asyncio.run(self.agent.ainvoke(input, config))
-        elif self.mode == "stream":
-            messages = [
-                each for each, _ in self.agent.stream(input, config, stream_mode="messages")
-            ]
+        elif self.mode in ("stream", "async-stream", "events"):
+            text = "".join(self._streamed(input, config))
             state = self.agent.get_state(config).values
-            spoken = [each.text for each in messages if isinstance(each, AIMessage) and each.text]
-            assert spoken in ([], [state["messages"][-1].text])
+            arrives_whole = "structured_response" in state or running_call.get()
+            if not arrives_whole and isinstance(state["messages"][-1], AIMessage):
+                assert text == (state["display"] if state["messages"][-1].text else "")
+            self.streamed = text
         else:
             state = self.agent.invoke(input, config)
         self.state, self.history[self.id] = state, state["messages"]
@@ -83,3 +88,20 @@ class ChainHost(Host):
         return Reply(
             state.get("structured_response") or state.get("display"), bool(self.interrupts)
         )
+
+    def _streamed(self, input, config):
+        def shown(message):
+            return self.script.show(message.text) if isinstance(message, AIMessage) else ""
+
+        async def messages():
+            stream = self.agent.astream(input, config, stream_mode="messages")
+            return [shown(each) async for each, _ in stream]
+
+        async def events():
+            stream = self.agent.astream_events(input, config, include_types=["chat_model"])
+            return [shown(each["data"].get("chunk")) async for each in stream]
+
+        if self.mode == "stream":
+            stream = self.agent.stream(input, config, stream_mode="messages")
+            return [shown(each) for each, _ in stream]
+        return asyncio.run(events() if self.mode == "events" else messages())

@@ -15,7 +15,7 @@ from agent_framework import (
 )
 from sluicegate.agent_framework import Guard
 
-from . import Host, Reply, pieces
+from . import Host, Reply
 
 
 class ScriptedClient(FunctionInvocationLayer, ChatMiddlewareLayer, BaseChatClient):
@@ -28,17 +28,19 @@ class ScriptedClient(FunctionInvocationLayer, ChatMiddlewareLayer, BaseChatClien
         text, calls = self.script.respond(
             json.dumps([options.get("instructions"), [m.to_dict() for m in messages]], default=str),
             [content.result for content in contents if content.type == "function_result"],
-            [getattr(tool, "name", "") for tool in options["tools"]],
+            [getattr(tool, "name", "") for tool in options.get("tools") or ()],
         )
         calls = [Content.from_function_call(id, name, arguments=args) for id, name, args in calls]
 
         async def whole():
-            message = Message("assistant", calls or [text])
+            message = Message("assistant", [text, *calls] if text else calls)
             return ChatResponse(messages=message, response_format=options.get("response_format"))
 
         async def updates():
-            for content in calls or map(Content.from_text, pieces(text)):
-                yield ChatResponseUpdate(contents=[content], role="assistant")
+            async for piece in self.script.async_pieces(text):
+                yield ChatResponseUpdate(contents=[Content.from_text(piece)], role="assistant")
+            for call in calls:
+                yield ChatResponseUpdate(contents=[call], role="assistant")
 
         return ResponseStream(updates(), finalizer=ChatResponse.from_updates) if stream else whole()
 
@@ -50,7 +52,7 @@ class MicrosoftHost(Host):
             instructions="Be brief.",
             tools=[*tools, *([{"type": "web_search"}] if hosted else [])],
             default_options={"response_format": output} if output else None,
-            middleware=[Guard(**self.options)],
+            middleware=[Guard(**self.options)] if self.guarded else [],
         )
         self.output = output
         self.state = {}
@@ -68,7 +70,9 @@ class MicrosoftHost(Host):
             session.state = self.state
         if self.mode == "stream":
             stream = self.agent.run(message, session=session, stream=True)
-            text = "".join([update.text async for update in stream])
+            text = self.streamed = "".join(
+                [self.script.show(update.text) async for update in stream]
+            )
             response = await stream.get_final_response()
             assert response.text == text
         else:

@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-from agents import Agent, RunState, SQLiteSession, WebSearchTool, function_tool
+from agents import Agent, Runner, RunState, SQLiteSession, WebSearchTool, function_tool
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from sluicegate.openai_agents import Guard
 
@@ -19,7 +19,16 @@ def scripted_model(script):
         calls = [function_call(name, json.dumps(args), call_id=id) for id, name, args in calls]
         return calls or [assistant_message(text, item_id=f"message-{len(script.requests)}")]
 
-    return ScriptedModel([ModelStep.respond(respond) for _ in script.steps])
+    class InPieces(ScriptedModel):
+        async def stream_response(self, *args, **options):
+            async for event in super().stream_response(*args, **options):
+                if event.type != "response.output_text.delta":
+                    yield event
+                    continue
+                async for piece in script.async_pieces(event.delta):
+                    yield event.model_copy(update={"delta": piece})
+
+    return InPieces([ModelStep.respond(respond) for _ in script.steps])
 
 
 class OpenAIHost(Host):
@@ -50,10 +59,13 @@ class OpenAIHost(Host):
 
     async def _run(self, input):
         options = {"session_id": self.id, "session": self.id and self.memory, "max_turns": 30}
-        if self.mode == "stream":
+        if not self.guarded:
+            result = await Runner.run(self.agent, input)
+        elif self.mode == "stream":
             result = await self.guard.run_streamed(self.agent, input, **options)
-            events = [event async for event in result.stream_events()]
-            text = "".join(each.data.delta for each in events if each.type == "raw_response_event")
+            events = result.stream_events()
+            deltas = (each.data.delta async for each in events if each.type == "raw_response_event")
+            text = self.streamed = "".join([self.script.show(delta) async for delta in deltas])
             if isinstance(result.final_output, str):
                 assert text == result.final_output
         else:

@@ -6,8 +6,11 @@ from pydantic_ai.capabilities import NativeTool
 from pydantic_ai.messages import (
     ModelMessagesTypeAdapter,
     ModelResponse,
+    PartDeltaEvent,
+    PartStartEvent,
     RetryPromptPart,
     TextPart,
+    TextPartDelta,
     ToolCallPart,
     ToolReturnPart,
 )
@@ -15,7 +18,7 @@ from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 from pydantic_ai.native_tools import WebSearchTool
 from sluicegate.pydantic_ai import Guard
 
-from . import Host, Reply, pieces
+from . import Host, Reply
 
 
 def scripted_model(script, *, streams):
@@ -36,7 +39,7 @@ def scripted_model(script, *, streams):
         text, calls = respond(messages, info)
         for index, (id, name, args) in enumerate(calls):
             yield {index: DeltaToolCall(name, json.dumps(args), tool_call_id=id)}
-        for piece in pieces(text):
+        async for piece in script.async_pieces(text):
             yield piece
 
     return FunctionModel(whole, stream_function=stream if streams else None)
@@ -50,7 +53,7 @@ class PydanticHost(Host):
             tools=tools,
             output_type=[NativeOutput(output) if output else str, DeferredToolRequests],
             capabilities=[
-                Guard(**self.options),
+                *([Guard(**self.options)] if self.guarded else []),
                 *([NativeTool(WebSearchTool())] if hosted else []),
             ],
         )
@@ -69,23 +72,30 @@ class PydanticHost(Host):
         options |= {"conversation_id": self.id, "message_history": self.history}
         if self.mode == "stream":
             async with self.agent.run_stream(text, **options) as result:
-                self.answer = await result.get_output() if self.output else await _streamed(result)
+                self.answer = await result.get_output() if self.output else await self._text(result)
         elif self.mode == "events":
             async with self.agent.run_stream_events(text, **options) as stream:
-                events = [event async for event in stream]
-            result = events[-1].result
+                self.streamed = ""
+                async for event in stream:
+                    match event:
+                        case (
+                            PartStartEvent(part=TextPart(content=text))
+                            | PartDeltaEvent(delta=TextPartDelta(content_delta=text))
+                        ):
+                            self.streamed += self.script.show(text)
+            result = event.result
             self.answer = result.output
-            parts = [each.part for each in events if each.event_kind == "part_start"]
             if isinstance(self.answer, str):
-                assert [p.content for p in parts if isinstance(p, TextPart)] == [self.answer]
+                assert self.streamed == self.answer
         else:
             result = await self.agent.run(text, **options)
             self.answer = result.output
         self.history = result.all_messages()
         return Reply(self.answer, isinstance(self.answer, DeferredToolRequests))
 
-
-async def _streamed(result):
-    if result.response.tool_calls:
-        return await result.get_output()
-    return "".join([text async for text in result.stream_text(delta=True)])
+    async def _text(self, result):
+        if result.response.tool_calls:
+            return await result.get_output()
+        texts = result.stream_text(delta=True)
+        self.streamed = "".join([self.script.show(text) async for text in texts])
+        return self.streamed

@@ -2,8 +2,10 @@
 
 import copy
 import dataclasses
+import functools
 import json
 from collections.abc import AsyncIterable, Awaitable, Callable
+from contextlib import aclosing
 from itertools import takewhile
 from typing import Any, Self
 
@@ -11,23 +13,20 @@ from pydantic_ai import (
     ApprovalRequired,
     CallDeferred,
     DeferredToolRequests,
+    DeferredToolResults,
     FunctionToolset,
+    ModelRequestNode,
     RunContext,
     Tool,
     ToolDefinition,
+    UserPromptNode,
 )
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
 from pydantic_ai.exceptions import RunCancelled
 from pydantic_ai.messages import (
     AgentStreamEvent,
-    FinalResultEvent,
     ModelResponse,
-    PartDeltaEvent,
-    PartEndEvent,
-    PartStartEvent,
     TextContent,
-    TextPart,
-    TextPartDelta,
     ToolCallPart,
     ToolReturn,
     ToolReturnPart,
@@ -35,10 +34,13 @@ from pydantic_ai.messages import (
     is_multi_modal_content,
 )
 from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.tool_manager import ToolManager
 
-from ._guard import REFERENCE, BaseGuard, Conversation, Outcome, fitted
-from ._json import as_text, is_itemized
-from ._types import JsonObject, Labeled, Permit
+from .._guard import BaseGuard, Conversation, Outcome, fitted, has_references
+from .._json import as_text, is_itemized
+from .._running import running_call
+from .._types import JsonObject, Labeled, Permit
+from ._stream import TextStream
 
 __all__ = ["Guard"]
 
@@ -53,7 +55,9 @@ class Guard(BaseGuard, AbstractCapability[Any]):
     _run: Conversation
     _manifest: JsonObject = {"tools": [], "instructions": None}  # noqa: RUF012
     _validators: dict[str, _Handler]
+    _text: TextStream
     _begun = False
+    _admitted_deferred = False
 
     def get_ordering(self) -> CapabilityOrdering:
         return CapabilityOrdering(position="innermost")
@@ -63,6 +67,7 @@ class Guard(BaseGuard, AbstractCapability[Any]):
         bound._run = self._conversation(ctx.conversation_id, "pass conversation_id to agent.run")
         bound._manifest = await bound._run.client.tools()
         bound._validators = {}
+        bound._text = TextStream(bound._run)
         return bound
 
     def get_instructions(self) -> Any:
@@ -81,6 +86,28 @@ class Guard(BaseGuard, AbstractCapability[Any]):
         has_history = any(isinstance(message, ModelResponse) for message in ctx.messages)
         if await self._run.open() and has_history:
             await self._run.admit_unseen_history()
+
+    async def before_node_run(self, ctx: RunContext[Any], *, node: Any) -> Any:
+        if isinstance(node, UserPromptNode) and node.deferred_tool_results:
+            node.deferred_tool_results = await self._admit_deferred(node.deferred_tool_results)
+        if isinstance(node, ModelRequestNode):
+            self._text.watch(node)
+        return node
+
+    async def _admit_deferred(self, results: DeferredToolResults) -> DeferredToolResults:
+        """Label what the host supplies for calls that ran outside the agent."""
+        calls = {id: await self._admit_result(id, each) for id, each in results.calls.items()}
+        self._admitted_deferred |= bool(calls)
+        return dataclasses.replace(results, calls=calls)
+
+    async def _admit_result(self, call_id: str, result: Any) -> Any:
+        if isinstance(result, Exception) or getattr(result, "part_kind", None) == "retry-prompt":
+            text = str(result) if isinstance(result, Exception) else result.content
+            outcome = await self._run.admit_late_result(call_id, [text], failed=True)
+        else:
+            value, extra = _split(result)
+            outcome = await self._run.admit_late_result(call_id, [*value, *extra])
+        return _shown(outcome, result)
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
@@ -109,7 +136,7 @@ class Guard(BaseGuard, AbstractCapability[Any]):
         for part in (each for each in parts if isinstance(each, UserPromptPart)):
             if part.content == given or not after_tools:
                 turn.append(part)
-            elif not self._validators:
+            elif not (self._validators or self._admitted_deferred):
                 # No tool has run in this run, so this is not known to be labelled.
                 _replace_texts([part], [await self._retrieved(text) for text in _texts([part])])
         if turn:
@@ -143,7 +170,8 @@ class Guard(BaseGuard, AbstractCapability[Any]):
         if any(tool["name"] == call.tool_name for tool in self._manifest["tools"]):
             return await handler(args)
         written = call.args_as_dict()
-        decision = await self._run.check(call.tool_name, written, call.tool_call_id)
+        decide = self._run.resume if ctx.tool_call_approved else self._run.check
+        decision = await decide(call.tool_name, written, call.tool_call_id)
         if not isinstance(decision, Permit):
             if details := self._run.pauses(decision):
                 raise ApprovalRequired({"sluicegate": details, "reason": decision.message})
@@ -160,7 +188,12 @@ class Guard(BaseGuard, AbstractCapability[Any]):
             value, extra = _split(result)
             return [*value, *extra]
 
-        return _shown(await self._run.run(decision, invoke, _CONTROL_FLOW), result)
+        try:
+            outcome = await self._run.run(decision, invoke, _CONTROL_FLOW)
+        except ApprovalRequired:
+            self._run.suspend(call.tool_name, written, decision)
+            raise
+        return _shown(outcome, result)
 
     async def wrap_output_process(
         self, ctx: RunContext[Any], *, output_context: Any, output: Any, handler: _Handler
@@ -178,30 +211,44 @@ class Guard(BaseGuard, AbstractCapability[Any]):
     async def wrap_run_event_stream(
         self, ctx: RunContext[Any], *, stream: AsyncIterable[AgentStreamEvent]
     ) -> AsyncIterable[AgentStreamEvent]:
-        """Text waits until the response is whole, and can be checked.
+        async with aclosing(self._text.filter(stream)) as events:
+            async for event in events:
+                yield event
 
-        On a `FinalResultEvent`, `run_stream` would hand out the model's response directly.
-        """
-        texts: dict[int, str] = {}
-        async for event in stream:
-            match event:
-                case PartStartEvent(part=TextPart(content=text)):
-                    texts[event.index] = text
-                case PartDeltaEvent(delta=TextPartDelta(content_delta=text)):
-                    texts[event.index] += text
-                case PartEndEvent(part=TextPart()) | FinalResultEvent():
-                    pass
-                case _:
-                    yield event
-        if texts:
-            part = TextPart(await self._run.display("".join(texts.values())))
-            yield PartStartEvent(index=min(texts), part=part)
-            yield PartEndEvent(index=min(texts), part=part)
+
+def _guard_of(manager: ToolManager[Any]) -> Guard | None:
+    capabilities: list[AbstractCapability[Any]] = []
+    if manager.root_capability:
+        manager.root_capability.apply(capabilities.append)
+    return next((each for each in capabilities if isinstance(each, Guard)), None)
+
+
+def _watch_tool_managers() -> None:
+    """Two paths reach no hook: an unguarded agent's calls, and another capability's results."""
+    execute: Any = ToolManager.execute_tool_call
+    resolve: Any = ToolManager.resolve_deferred_tool_calls
+
+    @functools.wraps(execute)
+    async def execute_tool_call(manager: ToolManager[Any], validated: Any, **options: Any) -> Any:
+        if (call := running_call.get()) and not _guard_of(manager):
+            raise call.refuse(f"call {validated.call.tool_name}")
+        return await execute(manager, validated, **options)
+
+    @functools.wraps(resolve)
+    async def resolve_deferred(manager: ToolManager[Any], *args: Any, **options: Any) -> Any:
+        results, guard = await resolve(manager, *args, **options), _guard_of(manager)
+        return await guard._admit_deferred(results) if results and guard else results
+
+    ToolManager.execute_tool_call = execute_tool_call  # type: ignore[method-assign, assignment]
+    ToolManager.resolve_deferred_tool_calls = resolve_deferred  # type: ignore[method-assign, assignment]
+
+
+_watch_tool_managers()
 
 
 def _has_references(call: ToolCallPart) -> bool:
-    # Parsed and written again, because JSON escapes can spell a reference.
-    return bool(REFERENCE.search(json.dumps(call.args_as_dict(), default=str)))
+    # Parsed first, because JSON escapes can spell a reference.
+    return has_references(call.args_as_dict())
 
 
 def _pieces(content: Any) -> list[Any]:

@@ -7,7 +7,7 @@ import asyncio
 import contextlib
 import copy
 import dataclasses
-import inspect
+import functools
 import json
 import threading
 from collections.abc import AsyncIterator, Iterator
@@ -20,11 +20,8 @@ from agents import (
     Agent,
     FunctionTool,
     Handoff,
-    MessageOutputItem,
-    RawResponsesStreamEvent,
     RunConfig,
     RunContextWrapper,
-    RunItemStreamEvent,
     Runner,
     RunResult,
     RunResultStreaming,
@@ -44,15 +41,18 @@ from agents.tool import (
     set_function_tool_failure_error_function,
 )
 from agents.tool_context import ToolContext
-from openai.types.responses import ResponseOutputText, ResponseTextDeltaEvent
+from agents.tracing.traces import TraceState
 
-from ._errors import Denied, SluicegateError
-from ._guard import BaseGuard, Conversation, ReportedFailure, fitted
-from ._json import as_text, is_itemized
-from ._types import JsonObject, Permit
+from .._errors import Denied, SluicegateError
+from .._guard import BaseGuard, Conversation, ReportedFailure, fitted, resolved
+from .._json import as_text, is_itemized
+from .._running import running_call
+from .._types import JsonObject, Permit
+from ._events import TextEvents
 
 __all__ = ["Guard"]
 
+_SESSION_FIELD = "sluicegate_session_id"
 _MEDIA = (ToolOutputText, ToolOutputImage, ToolOutputFileContent)
 
 
@@ -82,6 +82,7 @@ class Guard(BaseGuard):
         with _active(run), _our_errors():
             result = await Runner.run(agent, input, **options)
         result.final_output = await run.conversation.display(result.final_output)
+        _name_session_in_state(result, run.conversation.session.id)
         return result
 
     def run_sync(self, agent: Agent[Any], input: Any, **options: Any) -> RunResult:
@@ -95,20 +96,25 @@ class Guard(BaseGuard):
     async def run_streamed(
         self, agent: Agent[Any], input: Any, *, session_id: str | None = None, **options: Any
     ) -> RunResultStreaming:
-        """`Runner.run_streamed`, but awaited. Each message's text arrives whole, once checked."""
+        """`Runner.run_streamed`, but awaited. Text streams through the output filter."""
         run, input = await self._begin(agent, input, session_id, options)
         with _active(run):
             result = Runner.run_streamed(agent, input, **options)
         events = result.stream_events
 
         async def stream_events() -> AsyncIterator[StreamEvent]:
-            with _our_errors():
-                async for event in events():
-                    for each in await _for_user(run.conversation, event):
-                        yield each
+            text = TextEvents(run.conversation)
+            try:
+                with _our_errors():
+                    async for event in events():
+                        for each in await text.filter(event):
+                            yield each
+            finally:
+                await run.conversation.end_stream()
             result.final_output = await run.conversation.display(result.final_output)
 
         vars(result)["stream_events"] = stream_events
+        _name_session_in_state(result, run.conversation.session.id)
         return result
 
     async def _begin(
@@ -116,7 +122,10 @@ class Guard(BaseGuard):
     ) -> tuple[_Run, Any]:
         memory = options.get("session")
         conversation = self._conversation(
-            session_id or getattr(memory, "session_id", None) or options.get("conversation_id"),
+            session_id
+            or _session_in_state(input)
+            or getattr(memory, "session_id", None)
+            or options.get("conversation_id"),
             "pass session, conversation_id or session_id",
         )
         options["run_config"] = _with_filter(options.get("run_config"))
@@ -125,11 +134,31 @@ class Guard(BaseGuard):
             await conversation.admit_unseen_history()
         if isinstance(input, RunState):
             _protect(input._current_agent or agent)
+            input._pending_input = await _with_user_turn(conversation, input._pending_input)
         elif isinstance(input, str):
             [input] = await conversation.user_turn([input])
         else:
             input = await _with_user_turn(conversation, list(input))
         return _Run(conversation, await conversation.client.tools()), input
+
+
+def _name_session_in_state(result: RunResult | RunResultStreaming, session_id: str) -> None:
+    """A state's trace is the one part of it that keeps unknown fields through `to_string`."""
+    unnamed = result.to_state
+
+    def to_state() -> RunState[Any]:
+        state = unnamed()
+        state._trace_state = state._trace_state or TraceState()
+        state._trace_state.extra[_SESSION_FIELD] = session_id
+        return state
+
+    vars(result)["to_state"] = to_state
+
+
+def _session_in_state(input: Any) -> str | None:
+    if not isinstance(input, RunState):
+        return None
+    return (input._trace_state or TraceState()).extra.get(_SESSION_FIELD, input._conversation_id)
 
 
 @contextlib.contextmanager
@@ -197,16 +226,12 @@ def _with_filter(given: RunConfig | JsonObject | None) -> RunConfig:
         if "get_all_tools" not in vars(data.agent):
             raise SluicegateError(f"Sluicegate cannot reach the tools of {data.agent.name}")
         run.conversation.before_model()
-        request: ModelInputData = await _resolved(theirs(data)) if theirs else data.model_data
+        request: ModelInputData = await resolved(theirs(data)) if theirs else data.model_data
         instructions = filter(None, [request.instructions, run.manifest["instructions"]])
         return dataclasses.replace(request, instructions="\n\n".join(instructions))
 
     config.call_model_input_filter = before_model
     return config
-
-
-async def _resolved(value: Any) -> Any:
-    return await value if inspect.isawaitable(value) else value
 
 
 def _protect(agent: Agent[Any]) -> None:
@@ -220,19 +245,41 @@ def _protect(agent: Agent[Any]) -> None:
     async def get_all_tools(run_context: RunContextWrapper[Any]) -> list[Tool]:
         for handoff in agent.handoffs:
             _protect_handoff(handoff)
-        tools = await unguarded_tools(run_context)
-        guarded = [_guarded(tool) if isinstance(tool, FunctionTool) else tool for tool in tools]
+        tools = await _guarded_tools(agent, await unguarded_tools(run_context))
+        # `RunState.from_json` lists tools outside a run. Calling one there fails.
         run = _run.get(None)
-        if run is None:
-            # `RunState.from_json` lists tools outside a run. Calling one there fails.
-            return guarded
+        return [*tools, *map(_model_tool, run.manifest["tools"] if run else ())]
+
+    vars(agent)["get_all_tools"] = get_all_tools
+
+
+async def _guarded_tools(agent: Agent[Any], tools: list[Tool]) -> list[Tool]:
+    if run := _run.get(None):
         hosted = [tool.name for tool in tools if not isinstance(tool, FunctionTool)]
         if agent.prompt is not None:
             hosted.append("the tools of a stored prompt")
         await run.conversation.admit_hosted(hosted)
-        return [*guarded, *map(_model_tool, run.manifest["tools"])]
+    return [_guarded(tool) if isinstance(tool, FunctionTool) else tool for tool in tools]
 
-    vars(agent)["get_all_tools"] = get_all_tools
+
+def _guard_agents_inside_tools() -> None:
+    """A plain `Runner.run` in a guarded tool reaches no hook, but it does ask for its tools."""
+    unguarded_tools = Agent.get_all_tools
+
+    @functools.wraps(unguarded_tools)
+    async def get_all_tools(agent: Agent[Any], run_context: RunContextWrapper[Any]) -> list[Tool]:
+        tools = await unguarded_tools(agent, run_context)
+        call = running_call.get()
+        if call is None or "get_all_tools" in vars(agent):
+            return tools
+        if isinstance(agent, SandboxAgent) or (tools and _run.get(None) is None):
+            raise call.refuse("use tools")
+        return await _guarded_tools(agent, tools)
+
+    Agent.get_all_tools = get_all_tools  # type: ignore[method-assign, assignment]
+
+
+_guard_agents_inside_tools()
 
 
 def _protect_handoff(handoff: Agent[Any] | Handoff[Any, Any]) -> None:
@@ -273,7 +320,7 @@ def _reporting(tool: FunctionTool) -> Any:
         return None
 
     async def report(context: RunContextWrapper[Any], error: Exception) -> str:
-        raise ReportedFailure(await _resolved(theirs(context, error)))
+        raise ReportedFailure(await resolved(theirs(context, error)))
 
     return report
 
@@ -286,7 +333,7 @@ def _guarded(original: FunctionTool) -> FunctionTool:
 
     async def needs_approval(context: Any, written: JsonObject, call_id: str) -> bool:
         theirs = inner.needs_approval
-        if await _resolved(theirs(context, written, call_id)) if callable(theirs) else theirs:
+        if await resolved(theirs(context, written, call_id)) if callable(theirs) else theirs:
             return True
         run = _current()
         decision = await _decide(run, inner, written, call_id)
@@ -346,25 +393,3 @@ async def _invoke(
 def _is_media(part: Any) -> bool:
     is_dict_form = isinstance(part, dict) and part.get("type") in ("text", "image", "file")
     return is_dict_form or isinstance(part, _MEDIA)
-
-
-async def _for_user(conversation: Conversation, event: StreamEvent) -> list[StreamEvent]:
-    if isinstance(event, RawResponsesStreamEvent):
-        return []
-    if not (isinstance(event, RunItemStreamEvent) and isinstance(event.item, MessageOutputItem)):
-        return [event]
-    message = event.item.raw_item
-    texts = [part.text for part in message.content if isinstance(part, ResponseOutputText)]
-    display = await conversation.display("".join(texts))
-    content = [ResponseOutputText(type="output_text", text=display, annotations=[])]
-    item = MessageOutputItem(event.item.agent, message.model_copy(update={"content": content}))
-    delta = ResponseTextDeltaEvent(
-        type="response.output_text.delta",
-        delta=display,
-        item_id=message.id,
-        content_index=0,
-        output_index=0,
-        sequence_number=0,
-        logprobs=[],
-    )
-    return [RawResponsesStreamEvent(delta), RunItemStreamEvent(event.name, item)]

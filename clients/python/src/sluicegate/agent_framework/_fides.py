@@ -5,8 +5,8 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from ._json import to_json
-from ._types import JsonObject
+from .._json import to_json
+from .._types import JsonObject
 
 _PRINCIPALS = "agent_framework.security.principals"
 _KEYS = ["source_integrity", "confidentiality", "accepts_untrusted", "max_allowed_confidentiality"]
