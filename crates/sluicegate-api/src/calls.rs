@@ -32,6 +32,12 @@ pub struct CheckRequest {
     pub annotations: Value,
 }
 
+impl CheckRequest {
+    pub fn new(session_id: SessionId, tool: ToolName, arguments: Value) -> Self {
+        Self { session_id, tool, arguments, call_id: None, batch: None, worker: None, annotations: Value::Null }
+    }
+}
+
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({

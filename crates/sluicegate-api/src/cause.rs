@@ -19,6 +19,8 @@ pub enum Via {
     Quarantine,
     Parent,
     Child,
+    /// A part of a history that the gateway cannot account for, or that replaced what it can.
+    History,
 }
 
 /// An event that raised a label.

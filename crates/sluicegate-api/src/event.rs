@@ -70,6 +70,8 @@ pub enum Body {
     Returned {
         label: Label,
     },
+    /// The gateway added to its encrypted record of the conversation.
+    NotesSaved,
     /// The first sight of an MCP server.
     PinsRecorded {
         pins: Vec<Pin>,

@@ -139,6 +139,12 @@ impl FromStr for VariableId {
 #[schema(value_type = String, pattern = "^[0-9a-f]{32}$", example = "9b1c44e07a5d3f28c6e1b0a97d2f5e83")]
 pub struct Digest([u8; 16]);
 
+impl Digest {
+    pub fn to_bytes(self) -> [u8; 16] {
+        self.0
+    }
+}
+
 impl From<blake3::Hash> for Digest {
     fn from(hash: blake3::Hash) -> Self {
         Self(*hash.as_bytes().first_chunk().expect("a hash has 32 bytes"))

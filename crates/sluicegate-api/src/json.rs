@@ -27,6 +27,16 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Value> {
     Ok(value)
 }
 
+/// [`parse`], for JSON that came as a text from outside. `None` if it is not JSON, or is past the limits.
+pub fn parse_untrusted(text: &str) -> Option<Value> {
+    // A value or a key comes after each of these, unless it is in a string.
+    if text.len() > MAX_VALUES && text.bytes().filter(|byte| b",:[".contains(byte)).count() > MAX_VALUES / 2 {
+        return None;
+    }
+    let mut deserializer = serde_json::Deserializer::from_str(text);
+    exact(&mut deserializer).ok().filter(|_| deserializer.end().is_ok())
+}
+
 /// [`parse`] within the limit on nesting, for `#[serde(deserialize_with)]`.
 pub fn exact<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Value, D::Error> {
     Exact::within(MAX_NESTING).deserialize(deserializer).map(Parsed::into_value)

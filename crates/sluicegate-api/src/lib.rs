@@ -12,6 +12,7 @@ pub mod json;
 mod outline;
 mod pins;
 mod sessions;
+mod tools;
 mod violation;
 
 pub use approvals::*;
@@ -21,6 +22,7 @@ pub use content::*;
 pub use outline::*;
 pub use pins::*;
 pub use sessions::*;
+pub use tools::*;
 pub use violation::*;
 
 /// For `skip_serializing_if`: a field that has its default value is left out.

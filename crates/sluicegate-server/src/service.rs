@@ -5,6 +5,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use jiff::Timestamp;
 use sluicegate_api::ids::Name;
 use sluicegate_engine::{Env, OwnSecrets, Recalled};
+use sluicegate_gateway::Gateway;
 use sluicegate_policy::Policy;
 use sluicegate_quarantine::Model;
 use sluicegate_store::Store;
@@ -22,18 +23,24 @@ pub struct Settings {
     pub(crate) credentials: Credentials,
     own_secrets: OwnSecrets,
     pub(crate) webhook: Option<Arc<Webhook>>,
+    pub(crate) gateway: Arc<Gateway>,
 }
 
 impl Settings {
     /// `keys` are erased from content, as the credentials' tokens are.
     pub fn new(policy: Policy, credentials: Credentials, keys: &[String]) -> anyhow::Result<Self> {
         let own_secrets = OwnSecrets::new(credentials.tokens().chain(keys.iter().map(String::as_str)))?;
-        Ok(Self { policy, credentials, own_secrets, webhook: None })
+        Ok(Self { policy, credentials, own_secrets, webhook: None, gateway: Arc::default() })
     }
 
     #[must_use]
     pub fn announcing_to(self, webhook: Option<Webhook>) -> Self {
         Self { webhook: webhook.map(Arc::new), ..self }
+    }
+
+    #[must_use]
+    pub fn with_gateway(self, gateway: Gateway) -> Self {
+        Self { gateway: Arc::new(gateway), ..self }
     }
 
     pub(crate) fn env<'a>(&'a self, actor: &'a Name, recalled: &'a Recalled) -> Env<'a> {

@@ -33,6 +33,7 @@ export const CHANNELS = new Map([
   ["quarantine", "Quarantine model's answer"],
   ["parent", "Parent session"],
   ["child", "Child session's result"],
+  ["history", "Rewritten or unknown history"],
 ]);
 
 const TONES = new Map([

@@ -22,6 +22,8 @@ pub struct Append<'a> {
     pub changed: Vec<ApprovalChange>,
     /// People to list the session under. Repeats are harmless.
     pub principals: Vec<Principal>,
+    /// See [`Store::sessions_marked`].
+    pub marks: Vec<sluicegate_api::ids::Digest>,
     pub ending: Option<Ending>,
 }
 
@@ -35,6 +37,7 @@ impl<'a> Append<'a> {
             opened: Vec::new(),
             changed: Vec::new(),
             principals: Vec::new(),
+            marks: Vec::new(),
             ending: None,
         }
     }
@@ -97,7 +100,7 @@ async fn stage<'a>(
     write: &mut Write,
     uploads: &mut Uploads<'_>,
 ) -> Result<Advance<'a>> {
-    let Append { log, events, snapshot, variables, opened, changed, principals, ending } = append;
+    let Append { log, events, snapshot, variables, opened, changed, principals, marks, ending } = append;
     let time_ms = events.first().ok_or_else(|| Error::Unavailable("an append needs an event".into()))?.time_ms;
     // One batch cannot replace a snapshot twice.
     if log.is_spent() || (snapshot.is_some() && !log.is_written().await) {
@@ -145,6 +148,9 @@ async fn stage<'a>(
     for ApprovalChange { id, status } in changed {
         let change = "UPDATE approvals SET status = $1 WHERE id = $2 AND session_id = $3";
         write.then.push(sql(change).bind(status).bind(id).bind(session()));
+    }
+    for mark in marks {
+        write.insert(Table::Marks, vec![keys.mark(log.owner(), mark).into(), time_ms.into(), session()]);
     }
     for principal in &principals {
         write.insert(Table::Principals, vec![keys.principal(principal).into(), session()]);

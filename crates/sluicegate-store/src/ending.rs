@@ -43,7 +43,8 @@ impl Ending {
 
 /// Stages an ending, and returns the session's: an ending never undoes a stronger one.
 pub(crate) fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
-    const STEPS: [(Ending, &str); 6] = [
+    const STEPS: [(Ending, &str); 7] = [
+        (Ending::Delete, "DELETE FROM marks WHERE session_id = $1"),
         (Ending::Delete, "UPDATE approvals SET detail = NULL WHERE session_id = $1"),
         (
             Ending::Delete,

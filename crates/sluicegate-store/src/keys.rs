@@ -38,6 +38,7 @@ impl fmt::Debug for MasterKey {
 pub(crate) struct Keys {
     pub chain: [u8; 32],
     check: Digest,
+    marks: [u8; 32],
     principals: [u8; 32],
     wrapping: [u8; 32],
 }
@@ -47,6 +48,7 @@ impl Keys {
         Self {
             chain: blake3::derive_key("sluicegate 1 audit chain", &master.0),
             check: blake3::derive_key("sluicegate 1 key check", &master.0),
+            marks: blake3::derive_key("sluicegate 1 mark index", &master.0),
             principals: blake3::derive_key("sluicegate 1 principal index", &master.0),
             wrapping: blake3::derive_key("sluicegate 1 key wrapping", &master.0),
         }
@@ -55,6 +57,10 @@ impl Keys {
     /// Tells master keys apart without revealing them.
     pub fn check(&self) -> Vec<u8> {
         self.check.to_vec()
+    }
+
+    pub fn mark(&self, owner: &str, mark: sluicegate_api::ids::Digest) -> Vec<u8> {
+        digest(&self.marks, &[owner.as_bytes(), &mark.to_bytes()]).to_vec()
     }
 
     pub fn principal(&self, principal: &Principal) -> Vec<u8> {

@@ -14,6 +14,7 @@ mod error;
 mod event;
 mod keys;
 mod log;
+mod marks;
 mod policies;
 mod receipt;
 mod sessions;

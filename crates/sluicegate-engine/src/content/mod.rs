@@ -8,4 +8,4 @@ pub(crate) mod seal;
 mod source;
 
 pub(crate) use intake::{Delivery, admit, hides_untrusted};
-pub(crate) use source::{LabelBytes, Origin, Source, own_label, valid_axes};
+pub(crate) use source::{ItemLabel, LabelBytes, Origin, Source, own_label, valid_axes};

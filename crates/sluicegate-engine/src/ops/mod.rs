@@ -6,8 +6,10 @@
 mod approvals;
 mod check;
 mod envelope;
+mod history;
 mod inspect;
 mod label;
+mod notes;
 mod output;
 pub mod pins;
 mod quarantine;
@@ -16,8 +18,12 @@ mod sessions;
 pub use approvals::{cancel_approval, decide_approval, show_approval};
 pub use check::{check, simulate};
 pub use envelope::envelope;
+pub use history::{
+    Arrival, Author, History, Offer, Standing, answer_label, call_label, offer_hosted_tool, standing, take_history,
+};
 pub use inspect::inspect;
 pub use label::label;
+pub use notes::{notes, save_notes};
 pub use output::check_output;
 pub use quarantine::{AwaitedAnswer, QuarantineTask, begin_quarantine, finish_quarantine};
 pub use sessions::{create, delete, describe, erase, open_calls, prune, return_to_parent, start_run, unlock};

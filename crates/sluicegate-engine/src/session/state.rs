@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
-use sluicegate_api::event::{ApprovalChange, Binding, Body, Check, Event, Labelled};
+use sluicegate_api::event::{ApprovalChange, Binding, Body, Check, Event, Fate, Labelled};
 use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
 use sluicegate_api::{ApprovalState, ApprovalStatus, Cause, Decision, Via, is_default};
 use sluicegate_labels::{Label, Principals};
@@ -33,6 +33,11 @@ pub struct Session {
     /// Where user, system or developer text first came in.
     #[serde(default = "unrecorded_prompt")]
     pub(crate) prompt: Option<Cause>,
+    /// The join of all that has been hidden from it. Snapshots of the first format do not say.
+    #[serde(default)]
+    pub(crate) hidden: Option<Label>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) note_pages: u64,
     pub(crate) calls: Calls,
     pub(crate) run: Run,
     pub(crate) locked: bool,
@@ -90,6 +95,8 @@ impl Session {
             principals: Principals::new(),
             read: Traced::default(),
             prompt: None,
+            hidden: Some(Label::BOTTOM),
+            note_pages: 0,
             calls: Calls::default(),
             run: Run::default(),
             locked: false,
@@ -164,6 +171,7 @@ impl Session {
                 self.run.hops += u64::from(*hop);
                 self.usage.add(charge);
             }
+            Body::NotesSaved => self.note_pages += 1,
             Body::Returned { .. } => self.returned = true,
             Body::PinsRecorded { pins } | Body::PinsAccepted { pins } => self.pins.accept(pins),
             Body::PinsWithheld { pins } => self.pins.withheld.clone_from(pins),
@@ -195,6 +203,8 @@ impl Session {
         if let Some(via @ (Via::System | Via::Developer | Via::User)) = labelled.channel {
             self.prompt.get_or_insert(Cause::via(seq, via));
         }
+        let hidden = labelled.items.iter().filter(|item| matches!(item.fate, Fate::Hidden | Fate::PartlyShown));
+        self.hidden = self.hidden.take().map(|so_far| hidden.fold(so_far, |all, item| all.join(&item.label)));
         if let Some(call_id) = &labelled.call_id {
             self.calls.close(call_id);
         }

@@ -11,6 +11,7 @@ use sluicegate_labels::Label;
 use sluicegate_policy::Policy;
 
 use super::LinkKey;
+use super::notes::OpenNotes;
 use super::vault::{OwnSecrets, Vault};
 use crate::session::{Kind, Meta, Session, StoredDetail, Variable};
 
@@ -78,6 +79,8 @@ pub struct Changes {
     pub events: Vec<Event>,
     pub variables: Vec<(VariableId, Variable)>,
     pub approvals: Vec<(ApprovalId, StoredDetail)>,
+    /// Digests by which the session can be found without its id.
+    pub marks: Vec<Digest>,
     /// The state holds something that the events do not.
     pub needs_snapshot: bool,
     /// The labels that name many people, each with the first of the new variables to have it.
@@ -90,16 +93,17 @@ pub struct LoadedSession {
     pub changes: Changes,
     digest_key: [u8; 32],
     pub(crate) vault: Vault,
+    pub(crate) notes: OpenNotes,
 }
 
 impl LoadedSession {
     pub fn new(session: Session, digest_key: [u8; 32]) -> Self {
-        Self { session, changes: Changes::default(), digest_key, vault: Vault::default() }
+        Self { session, changes: Changes::default(), digest_key, vault: Vault::default(), notes: OpenNotes::default() }
     }
 
-    /// An estimate of the memory that its sealed values take.
+    /// An estimate of the memory that its sealed values and its notes take.
     pub fn secrets_footprint(&self) -> usize {
-        self.vault.footprint()
+        self.vault.footprint() + 2 * self.notes.bytes
     }
 
     pub(crate) fn hasher(&self) -> blake3::Hasher {

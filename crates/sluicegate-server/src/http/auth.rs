@@ -93,6 +93,10 @@ impl Credentials {
         Ok(())
     }
 
+    pub(crate) fn holder(&self, token: &[u8]) -> Option<Caller> {
+        self.callers.get(&blake3::hash(token.trim_ascii())).map(|(caller, _)| caller.clone())
+    }
+
     pub(crate) fn tokens(&self) -> impl Iterator<Item = &str> {
         self.callers.values().map(|(_, token)| token.as_str())
     }
@@ -132,11 +136,8 @@ impl FromRequestParts<Arc<Service>> for Caller {
             .and_then(|header| header.split_at_checked(7))
             .filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer "));
         let (_, token) = bearer.ok_or_else(|| Problem::unauthorized("Authorization: send `Bearer` and a token"))?;
-        let settings = service.settings();
-        let holder = settings.credentials.callers.get(&blake3::hash(token.trim_ascii()));
-        holder
-            .map(|(caller, _)| caller.clone())
-            .ok_or_else(|| Problem::unauthorized("Authorization: the token is not known"))
+        let holder = service.settings().credentials.holder(token);
+        holder.ok_or_else(|| Problem::unauthorized("Authorization: the token is not known"))
     }
 }
 

@@ -27,10 +27,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
-        let mut share = memory::for_body();
-        let late = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds");
-        let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request, &mut share)).await.map_err(late)??;
-        own_thread::take_for(bytes.len()).await;
+        let HeldBytes { bytes, _share } = read_bytes(request).await?;
         let size = Size::of(&bytes);
         if size.values > MAX_VALUES {
             return Err(too_large(&format!("{MAX_VALUES} JSON values and keys")));
@@ -38,6 +35,26 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
         memory::add_input(size).await?;
         Ok(Self(parse(&bytes)?))
     }
+}
+
+/// A body, which counts against the memory for bodies until it is dropped.
+pub(crate) struct HeldBytes {
+    bytes: Vec<u8>,
+    _share: Share,
+}
+
+impl AsRef<[u8]> for HeldBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
+pub(crate) async fn read_bytes(request: Request) -> Result<HeldBytes, Problem> {
+    let mut share = memory::for_body();
+    let late = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 30 seconds");
+    let bytes = tokio::time::timeout(BODY_TIMEOUT, read(request, &mut share)).await.map_err(late)??;
+    own_thread::take_for(bytes.len()).await;
+    Ok(HeldBytes { bytes, _share: share })
 }
 
 /// Memory is taken as the bytes arrive, so a client that announces much and sends little holds little.

@@ -65,6 +65,12 @@ impl IntoResponse for Problem {
     }
 }
 
+impl From<Problem> for sluicegate_gateway::Fault {
+    fn from(problem: Problem) -> Self {
+        Self::new(StatusCode::from_u16(problem.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), problem.detail)
+    }
+}
+
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         match refusal {

@@ -57,6 +57,7 @@ pub(crate) fn router(service: Arc<Service>) -> Router {
             .into_response()
     };
     Router::from(api())
+        .route("/gateway/{*path}", axum::routing::any(crate::routes::gateway::gateway))
         .merge(crate::http::console::routes())
         .fallback(async || Problem::not_found("no such route; /openapi.yaml lists them"))
         .method_not_allowed_fallback(async || {

@@ -75,8 +75,11 @@ impl Admission {
             _ => match timeout(PATIENCE, places.acquire()).await {
                 Ok(place) => place.ok(),
                 Err(_) => {
-                    discard(request);
-                    return Err(Problem::overloaded());
+                    let (head, body) = request.into_parts();
+                    let in_dialect = head.uri.path().starts_with("/gateway/");
+                    let refusal = in_dialect.then(|| sluicegate_gateway::refuse(&head, &Problem::overloaded().into()));
+                    discard(Request::from_parts(head, body));
+                    return refusal.ok_or_else(Problem::overloaded);
                 }
             },
         };

@@ -4,6 +4,7 @@ pub(crate) mod approvals;
 pub(crate) mod audit;
 pub(crate) mod calls;
 pub(crate) mod content;
+pub(crate) mod gateway;
 pub(crate) mod identity;
 pub(crate) mod operations;
 pub(crate) mod pins;

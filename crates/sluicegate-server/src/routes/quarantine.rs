@@ -5,10 +5,11 @@ use sluicegate_engine::ops;
 use sluicegate_quarantine::{Answer, Schema};
 
 use super::{App, Reply};
-use crate::http::auth::Agent;
+use crate::http::auth::{Agent, Caller};
 use crate::http::extract::Body;
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
+use crate::service::Service;
 use crate::sessions::Visit;
 
 /// Have a model with no tools work on variables
@@ -21,30 +22,40 @@ pub async fn quarantine(
     Agent(caller): Agent,
     Body(request): Body<QuarantineRequest>,
 ) -> Reply<QuarantineReply> {
-    let unconfigured = "no quarantine model is configured; see --quarantine-url";
-    let model = app.model.as_ref().ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, unconfigured))?;
-    let compile = |schema: Option<&Value>| {
-        schema.map(Schema::compile).transpose().map_err(|error| Problem::invalid(format!("schema: {error}")))
-    };
-    let mut schema = compile(request.schema.as_ref())?;
-    let visit = Visit::new(&caller, &request.session_id);
-    let (reply, allowed) = app.run(visit, |step| ops::begin_quarantine(step, &request)).await?;
-    let Some((errand, ticket)) = allowed else { return Ok(Json(reply)) };
-    if errand.schema != request.schema {
-        schema = compile(errand.schema.as_ref())?;
+    app.quarantine(&caller, &request).await.map(Json)
+}
+
+impl Service {
+    pub(super) async fn quarantine(
+        &self,
+        caller: &Caller,
+        request: &QuarantineRequest,
+    ) -> Result<QuarantineReply, Problem> {
+        let unconfigured = "no quarantine model is configured; see --quarantine-url";
+        let model = self.model.as_ref().ok_or_else(|| Problem::new(StatusCode::NOT_IMPLEMENTED, unconfigured))?;
+        let compile = |schema: Option<&Value>| {
+            schema.map(Schema::compile).transpose().map_err(|error| Problem::invalid(format!("schema: {error}")))
+        };
+        let mut schema = compile(request.schema.as_ref())?;
+        let visit = Visit::new(caller, &request.session_id);
+        let (reply, allowed) = self.run(visit, |step| ops::begin_quarantine(step, request)).await?;
+        let Some((errand, ticket)) = allowed else { return Ok(reply) };
+        if errand.schema != request.schema {
+            schema = compile(errand.schema.as_ref())?;
+        }
+        let answer = match model.ask(&errand.prompt, &errand.inputs, schema.as_ref()).await {
+            Ok(Answer::Value(answer)) => Some(answer),
+            Ok(Answer::Broken) => {
+                tracing::warn!("the quarantine model refused, or its answer was empty, cut off or outside the schema");
+                None
+            }
+            Err(error) => {
+                tracing::warn!(%error, "a quarantine call failed");
+                return Err(Problem::new(StatusCode::BAD_GATEWAY, error.to_string()));
+            }
+        };
+        let LabelReply { items, context } =
+            self.run(visit, |step| ops::finish_quarantine(step, &ticket, answer.as_ref())).await?;
+        Ok(QuarantineReply { items, context, ..reply })
     }
-    let answer = match model.ask(&errand.prompt, &errand.inputs, schema.as_ref()).await {
-        Ok(Answer::Value(answer)) => Some(answer),
-        Ok(Answer::Broken) => {
-            tracing::warn!("the quarantine model refused, or its answer was empty, cut off or outside the schema");
-            None
-        }
-        Err(error) => {
-            tracing::warn!(%error, "a quarantine call failed");
-            return Err(Problem::new(StatusCode::BAD_GATEWAY, error.to_string()));
-        }
-    };
-    let LabelReply { items, context } =
-        app.run(visit, |step| ops::finish_quarantine(step, &ticket, answer.as_ref())).await?;
-    Ok(Json(QuarantineReply { items, context, ..reply }))
 }

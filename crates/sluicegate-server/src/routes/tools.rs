@@ -1,25 +1,10 @@
-use serde::Serialize;
-use serde_json::{Value, json};
-use utoipa::ToSchema;
+use serde_json::{Map, Value, json};
+use sluicegate_api::{ModelTool, ModelTools};
 
 use super::App;
 use crate::http::auth::Caller;
 use crate::http::reply::Json;
-
-#[derive(Serialize, ToSchema)]
-pub struct ModelTools {
-    tools: Vec<ModelTool>,
-    /// For the system prompt: how to use references.
-    instructions: String,
-}
-
-#[derive(Serialize, ToSchema)]
-struct ModelTool {
-    name: &'static str,
-    description: &'static str,
-    /// A JSON Schema: the fields of `/inspect` or `/quarantine`, without `session_id`.
-    parameters: Value,
-}
+use crate::service::Service;
 
 const INSTRUCTIONS: &str =
     "Some content is hidden from you. In its place you see a reference: var_ and 16 digits, in square brackets.
@@ -36,33 +21,43 @@ const CLOSING_INSTRUCTIONS: &str = "
 #[utoipa::path(get, path = "/tools", tag = "content",
     responses((status = 200, description = "`quarantined_llm` is there if a model is configured.", body = ModelTools)))]
 pub async fn tools(app: App, _: Caller) -> Json<ModelTools> {
-    let mut tools = vec![ModelTool {
-        name: "inspect_variable",
-        description: "Read hidden content. A last resort: after this, some tools will be refused.",
-        parameters: object(
-            json!({
+    Json(app.model_tools())
+}
+
+impl Service {
+    pub(super) fn model_tools(&self) -> ModelTools {
+        let mut tools = vec![ModelTool {
+            name: "inspect_variable".into(),
+            description: "Read hidden content. A last resort: after this, some tools will be refused.".into(),
+            parameters: object(json!({
                 "variable_id": {"type": "string", "description": "The reference to read."},
                 "reason": {"type": "string", "description": "Why you must read it."},
-            }),
-            json!(["variable_id"]),
-        ),
-    }];
-    tools.extend(app.model.is_some().then(|| ModelTool {
-        name: "quarantined_llm",
-        description: "Have another model read hidden content for you, to summarise it or pick something out.",
+            })),
+        }];
+        tools.extend(self.model.is_some().then(|| ModelTool {
+        name: "quarantined_llm".into(),
+        description: "Have another model read hidden content for you, to summarise it or pick something out.".into(),
         parameters: object(
             json!({
                 "prompt": {"type": "string", "description": "What to do with the content."},
                 "variable_ids": {"type": "array", "items": {"type": "string"}, "description": "The references to read."},
-                "schema": {"type": "object", "description": "A JSON Schema for the answer, if it must have a shape."},
+                "schema": {"type": "string", "description": "A JSON Schema for the answer, as JSON text. Empty for a plain answer."},
             }),
-            json!(["prompt", "variable_ids"]),
         ),
     }));
-    let quarantine = if app.model.is_some() { QUARANTINE_INSTRUCTION } else { "" };
-    Json(ModelTools { tools, instructions: [INSTRUCTIONS, quarantine, CLOSING_INSTRUCTIONS].concat() })
+        let quarantine = if self.model.is_some() { QUARANTINE_INSTRUCTION } else { "" };
+        ModelTools { tools, instructions: [INSTRUCTIONS, quarantine, CLOSING_INSTRUCTIONS].concat() }
+    }
 }
 
-fn object(properties: Value, required: Value) -> Value {
-    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+/// Valid in OpenAI's strict mode, which requires every property and allows no object with free keys.
+fn object(properties: Value) -> Map<String, Value> {
+    let required = properties.as_object().into_iter().flat_map(Map::keys).cloned().collect();
+    let keywords = [
+        ("type", "object".into()),
+        ("properties", properties),
+        ("required", required),
+        ("additionalProperties", false.into()),
+    ];
+    keywords.into_iter().map(|(keyword, value)| (keyword.to_owned(), value)).collect()
 }

@@ -85,10 +85,11 @@ impl Hot {
         is_busy: bool,
         taken: &mut Vec<Event>,
     ) -> Result<Append<'_>, Problem> {
-        let Changes { mut events, variables, approvals, needs_snapshot, .. } = std::mem::take(&mut self.live.changes);
+        let Changes { mut events, variables, approvals, marks, needs_snapshot, .. } =
+            std::mem::take(&mut self.live.changes);
         let session = &self.live.session;
         let mut append = Append::new(&mut self.log, events.iter().map(new_event).collect::<Result<_, _>>()?);
-        append.ending = ending;
+        (append.ending, append.marks) = (ending, marks);
         let length = |event: &NewEvent| event.private.as_ref().map_or(event.public.len(), Vec::len);
         self.backlog.extend(append.events.iter().map(length));
         if ending.is_none() && (needs_snapshot || self.backlog.is_due(is_busy)) {

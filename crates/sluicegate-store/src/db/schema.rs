@@ -5,8 +5,10 @@ use crate::{Error, Result};
 pub const POSTGRES: &[&str] = &[
     include_str!("../../migrations/postgres/0001_init.sql"),
     include_str!("../../migrations/postgres/0002_inline_snapshots.sql"),
+    include_str!("../../migrations/postgres/0003_marks.sql"),
 ];
-pub const SQLITE: &[&str] = &[include_str!("../../migrations/sqlite/0001_init.sql")];
+pub const SQLITE: &[&str] =
+    &[include_str!("../../migrations/sqlite/0001_init.sql"), include_str!("../../migrations/sqlite/0002_marks.sql")];
 
 pub const PREPARE: &str = "CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)";
 pub const APPLIED: &str = "SELECT count(*) FROM schema_versions";

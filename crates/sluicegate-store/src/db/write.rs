@@ -14,10 +14,11 @@ pub(crate) enum Table {
     Parts,
     Approvals,
     Principals,
+    Marks,
 }
 
 impl Table {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Events,
         Self::Sessions,
         Self::Snapshots,
@@ -25,6 +26,7 @@ impl Table {
         Self::Parts,
         Self::Approvals,
         Self::Principals,
+        Self::Marks,
     ];
 
     /// Its name, and the columns that a row gives values for, in order.
@@ -40,6 +42,7 @@ impl Table {
             Self::Approvals => {
                 ("approvals", "id, session_id, owner, seq, created_ms, expires_ms, status, summary, detail")
             }
+            Self::Marks => ("marks", "digest, created_ms, session_id"),
             Self::Principals => ("principals", "digest, session_id"),
         }
     }
@@ -47,7 +50,7 @@ impl Table {
     pub fn on_conflict(self) -> &'static str {
         match self {
             Self::Snapshots => "ON CONFLICT (session_id) DO UPDATE SET seq = excluded.seq, state = excluded.state",
-            Self::Principals => "ON CONFLICT DO NOTHING",
+            Self::Principals | Self::Marks => "ON CONFLICT DO NOTHING",
             _ => "",
         }
     }

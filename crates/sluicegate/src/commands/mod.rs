@@ -17,6 +17,7 @@ mod sessions;
 mod signals;
 mod token;
 mod unlock;
+mod upstreams;
 
 use std::process::ExitCode;
 

@@ -14,6 +14,7 @@ use sluicegate_store::{Location, Store};
 use tokio::net::TcpListener;
 
 use super::signals::Signals;
+use super::upstreams::Upstreams;
 use crate::secrets::{self, DataDir, Secret};
 
 const QUARANTINE_API_KEY: &str = "SLUICEGATE_QUARANTINE_API_KEY";
@@ -46,9 +47,11 @@ pub struct Args {
     /// Where to announce each new approval, signed with SLUICEGATE_WEBHOOK_SECRET
     #[arg(long, env = "SLUICEGATE_WEBHOOK_URL", value_name = "URL", hide_env_values = true)]
     webhook_url: Option<String>,
-    /// Where people reach this service, for the webhook's links [default: the address that it listens on]
+    /// Where people reach this service, for links to approvals [default: the address that it listens on]
     #[arg(long, env = "SLUICEGATE_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
+    #[command(flatten)]
+    upstreams: Upstreams,
     #[command(flatten)]
     limits: Limits,
     #[command(flatten)]
@@ -62,7 +65,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let listener =
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
     let address = listener.local_addr()?;
-    let settings = settings.announcing_to(args.webhook(address)?);
+    let settings = args.connect(settings, address)?;
     let master_key = key.parse().map_err(|cause| anyhow!("{}: {cause}", Secret::KEY.variable))?;
     let store = Store::open(args.location()?, master_key).await.context("cannot open the store")?;
     let service = Service::start(store, settings, model).await?;
@@ -89,7 +92,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// The key is not read again, since the store stays open under the one that it started with.
 async fn reload(args: &Args, key: &str, address: SocketAddr, service: &Service) -> anyhow::Result<()> {
-    let read = || anyhow::Ok(args.settings(key)?.announcing_to(args.webhook(address)?));
+    let read = || args.connect(args.settings(key)?, address);
     Ok(service.adopt(tokio::task::block_in_place(read)?).await?)
 }
 
@@ -162,7 +165,9 @@ impl Args {
         }
         let mut keys = vec![key.to_owned()];
         // A local endpoint's dummy key, such as `none`, would be erased from every text.
-        keys.extend(secrets::given(QUARANTINE_API_KEY)?.filter(|key| key.len() >= 20));
+        keys.extend(
+            secrets::given(QUARANTINE_API_KEY)?.into_iter().chain(self.upstreams.keys()?).filter(|key| key.len() >= 20),
+        );
         if self.webhook_url().is_some() {
             let secrets = secrets::given(WEBHOOK_SECRET)?.unwrap_or_default();
             keys.extend(Webhook::encoded_keys(&secrets).map(str::to_owned));
@@ -174,13 +179,19 @@ impl Args {
         self.webhook_url.as_deref().filter(|url| !url.is_empty())
     }
 
-    fn webhook(&self, address: SocketAddr) -> anyhow::Result<Option<Webhook>> {
+    /// Adds what needs the address that the service has got.
+    fn connect(&self, settings: Settings, address: SocketAddr) -> anyhow::Result<Settings> {
+        let public_url =
+            self.public_url.clone().filter(|url| !url.is_empty()).unwrap_or_else(|| format!("http://{address}"));
+        Ok(settings.announcing_to(self.webhook(&public_url)?).with_gateway(self.upstreams.gateway(&public_url)?))
+    }
+
+    fn webhook(&self, public_url: &str) -> anyhow::Result<Option<Webhook>> {
         let Some(url) = self.webhook_url() else { return Ok(None) };
         let secrets = secrets::given(WEBHOOK_SECRET)?.with_context(|| {
             format!("with --webhook-url, set {WEBHOOK_SECRET}, as from: echo whsec_$(openssl rand -base64 32)")
         })?;
-        let public_url = self.public_url.clone().filter(|url| !url.is_empty());
-        Webhook::new(url, &secrets, &public_url.unwrap_or_else(|| format!("http://{address}"))).map(Some)
+        Webhook::new(url, &secrets, public_url).map(Some)
     }
 
     fn model(&self) -> anyhow::Result<Option<Model>> {

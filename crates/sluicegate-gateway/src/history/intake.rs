@@ -1,0 +1,170 @@
+//! Hands the engine what is new in a history, and records what the model may see of it.
+
+use std::collections::{HashMap, HashSet};
+
+use sluicegate_api::SessionRequest;
+use sluicegate_api::ids::{Digest, SessionId};
+use sluicegate_engine::ops::{self, Arrival, Author, History};
+use sluicegate_engine::{Halt, Refusal, Step};
+use sluicegate_labels::Label;
+
+use super::keys::{TurnId, digest};
+use super::ledger::{Entry, Ledger, Place};
+use super::recognise::{Item, Keyed, Reading};
+use super::render::render;
+use crate::dialects::{Dialect, Fragment, Kind, Piece};
+use crate::exchange::Terms;
+
+/// A request whose history has been taken in.
+pub(crate) struct Opened {
+    pub session: SessionId,
+    /// The model's history.
+    pub fragments: Vec<Fragment>,
+    /// The provider's id for the reply that is continued.
+    pub previous: Option<String>,
+    /// The id and the place of the turn that will answer it.
+    pub turn: TurnId,
+    pub origin: Place,
+    /// What a retry of this request has in common with it.
+    pub request: Digest,
+    /// The reply that it got before, if none of that reply's calls has a result.
+    pub earlier_reply: Option<String>,
+    pub has_references: bool,
+    pub has_inspected: bool,
+    pub has_unseen_history: bool,
+    pub max_hops: u64,
+}
+
+/// What other sessions say about a history that is new to this one.
+#[derive(Default)]
+pub(super) struct Heritage {
+    pub label: Label,
+    /// The label of each answer that the gateway gave, by its text's key.
+    pub answers: HashMap<Digest, Label>,
+    pub callers: Vec<(SessionId, String)>,
+}
+
+pub(super) struct Intake<'i, 'r, 'a> {
+    pub dialect: &'static dyn Dialect,
+    pub keyed: &'i Keyed<'r, 'a>,
+    pub terms: &'i Terms,
+    /// The digest of the request's other fields.
+    pub settings: Digest,
+}
+
+impl<'r, 'a> Intake<'_, 'r, 'a> {
+    pub fn take(&self, step: &mut Step<'_>, reading: &Reading<'r, 'a>, heritage: &Heritage) -> Result<Opened, Halt> {
+        let standing = ops::standing(step);
+        let ledger = ops::notes::<Ledger>(step)?;
+        let last_turn = reading.last_turn.as_ref();
+        let previous = last_turn.map(|turn| turn.id);
+        let request = self.request_digest(reading, standing.policy);
+        let earlier_reply = ledger.replies.values().find(|(earlier, _)| *earlier == request && !standing.is_locked);
+        let earlier_reply = earlier_reply.map(|(_, reply)| reply.clone());
+
+        let (new, mut history) = self.arrivals(reading, ledger, heritage)?;
+        let has_kind = |is: fn(&Kind<'_>) -> bool| reading.tail().any(|piece| is(&piece.kind));
+        // Agents add notes of their own after results, and those must not renew the hop limit.
+        history.starts_run = earlier_reply.is_none()
+            && has_kind(|kind| matches!(kind, Kind::User))
+            && !has_kind(|kind| matches!(kind, Kind::Result { .. }));
+        let is_followed = |input: &Digest| !self.terms.only_counts && ledger.successors.get(&previous) != Some(input);
+        let followed = reading.last_input().filter(is_followed).filter(|_| earlier_reply.is_none());
+
+        if step.session().seq == 0 {
+            ops::create(step, &SessionRequest::default())?;
+        }
+        let (mut entries, mut counted) =
+            (Vec::from_iter(followed.map(|key| Entry::Followed(previous, key))), HashMap::new());
+        for ((piece, key), shown) in new.into_iter().zip(ops::take_history(step, &history)?) {
+            let shown = shown.map(|parts| parts.iter().map(ToString::to_string).collect());
+            match piece.kind {
+                Kind::Result { id_key, .. } => {
+                    entries.extend([Entry::Answered(piece.object.word(id_key).into()), Entry::Piece(key, shown)]);
+                }
+                _ if self.terms.only_counts => counted.extend(shown.map(|shown| (key, shown))),
+                _ => entries.push(Entry::Piece(key, shown)),
+            }
+        }
+        ops::save_notes::<Ledger>(step, entries, Vec::new());
+
+        let (session, turn) = (step.session().id.clone(), TurnId::generate());
+        let ledger = ops::notes::<Ledger>(step)?;
+        let shown = |key: &Digest| counted.get(key).or_else(|| ledger.pieces.get(key)?.as_ref());
+        let follows_call = last_turn.is_some_and(|turn| turn.origin.follows_call || !turn.calls.is_empty());
+        let is_changed = |item: &Item<'_, '_>| matches!(item, Item::Piece { key, .. } if shown(key).is_some());
+        let continued = self.keyed.request.previous.as_ref().and_then(|id| ledger.turn_within(id, self.keyed.dialect));
+        Ok(Opened {
+            session,
+            fragments: render(self.dialect, reading, ledger, shown),
+            previous: continued.map(|turn| turn.provider_id.clone()),
+            turn,
+            origin: Place {
+                previous,
+                thread: last_turn.map_or(turn, |turn| turn.origin.thread),
+                prompt: reading.prompt,
+                inputs: reading.inputs,
+                prefix: reading.prefix,
+                follows_call,
+                callers: last_turn.map_or(&heritage.callers, |turn| &turn.origin.callers).clone(),
+            },
+            request,
+            earlier_reply,
+            has_references: follows_call || reading.items.iter().any(is_changed),
+            has_inspected: reading.turns().any(|turn| turn.has_inspected),
+            has_unseen_history: reading.has_unseen_history,
+            max_hops: standing.max_hops,
+        })
+    }
+
+    fn request_digest(&self, reading: &Reading<'r, 'a>, policy: Digest) -> Digest {
+        let turn = reading.last_turn.as_ref().map(|turn| turn.id.key());
+        let digests = [reading.prefix, turn, Some(self.settings), Some(policy)];
+        let digests: String = digests.into_iter().flatten().map(|digest| digest.to_string()).collect();
+        digest(&[self.keyed.dialect, &digests, &self.terms.declared.to_string()])
+    }
+
+    /// The pieces that the session has not seen, each once, and what the engine is told of them.
+    fn arrivals(
+        &self,
+        reading: &Reading<'r, 'a>,
+        ledger: &Ledger,
+        heritage: &Heritage,
+    ) -> Result<(Vec<(&'r Piece<'a>, Digest)>, History), Halt> {
+        let mut history = History {
+            declared: self.terms.declared.clone(),
+            inherited: heritage.label.clone(),
+            has_replacement: !self.terms.only_counts && reading.has_replacement(ledger),
+            is_only_counted: self.terms.only_counts,
+            ..History::default()
+        };
+        let (mut new, mut keys) = (Vec::new(), HashSet::new());
+        for item in &reading.items {
+            let &Item::Piece { piece, key, is_new: true } = item else { continue };
+            if !keys.insert(key) {
+                continue;
+            }
+            let author = match &piece.kind {
+                Kind::System => Author::System,
+                Kind::Developer => Author::Developer,
+                Kind::User => Author::User,
+                &Kind::Result { id_key, is_error, has_unknown_parts } => {
+                    let id = piece.object.word(id_key);
+                    history.has_replacement |= ledger.answered.contains(&*id);
+                    let call_id = ledger.call(&id, self.keyed.dialect).map(|call| call.checked_as.clone());
+                    let returned = ledger.returned.get(&*id).cloned().unwrap_or_default();
+                    Author::Tool { call_id, is_error, has_unknown_parts, returned }
+                }
+                Kind::Answer { texts, .. } => super::keys::text_key(texts.iter().map(AsRef::as_ref))
+                    .and_then(|text| heritage.answers.get(&text))
+                    .map_or(Author::Unknown, |label| Author::Model(label.clone())),
+                _ => Author::Unknown,
+            };
+            let parts = piece.parts().iter().map(|part| part.value()).collect::<Result<_, _>>();
+            let parts = parts.map_err(|fault| Halt::Refused(Refusal::Invalid(fault.message)))?;
+            history.arrivals.push(Arrival { author, parts });
+            new.push((piece, key));
+        }
+        Ok((new, history))
+    }
+}

@@ -1,0 +1,71 @@
+//! The ids that the gateway gives out, and the digests by which it recognises what comes back.
+
+use serde::{Deserialize, Serialize};
+use sluicegate_api::ids::Digest;
+
+use crate::dialects::{Kind, Piece};
+
+/// Names one reply to the client. Every id in that reply holds it, so that any of them finds the reply again,
+/// whatever ids the provider chose.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct TurnId(u64, u32);
+
+impl TurnId {
+    pub fn generate() -> Self {
+        Self(rand::random(), rand::random())
+    }
+
+    /// The id of one of the reply's parts, without a prefix. With `call_` it is within OpenAI's 40 characters.
+    pub fn part(self, index: usize) -> String {
+        format!("{:016x}{:08x}{index:04x}", self.0, self.1)
+    }
+
+    pub fn within(id: &str) -> Option<Self> {
+        let (_, digits) = id.rsplit_once('_').filter(|(_, digits)| digits.len() == 28)?;
+        Some(Self(u64::from_str_radix(digits.get(..16)?, 16).ok()?, u32::from_str_radix(digits.get(16..24)?, 16).ok()?))
+    }
+
+    pub fn key(self) -> Digest {
+        digest(&["turn", &self.part(0)])
+    }
+}
+
+pub(crate) fn digest(fields: &[&str]) -> Digest {
+    let mut hasher = blake3::Hasher::new();
+    for field in fields {
+        hasher.update(&field.len().to_le_bytes()).update(field.as_bytes());
+    }
+    hasher.finalize().into()
+}
+
+/// The digest of one thing after another.
+pub(super) fn chain(before: Option<Digest>, next: Option<Digest>) -> Digest {
+    let mut hasher = blake3::Hasher::new();
+    for link in [before, next] {
+        hasher.update(&link.map(Digest::to_bytes).unwrap_or_default());
+    }
+    hasher.finalize().into()
+}
+
+/// The key of some texts, or `None` if they are blank. Clients trim and join texts, so white space does not count.
+pub(crate) fn text_key<'t>(texts: impl IntoIterator<Item = &'t str>) -> Option<Digest> {
+    let squeezed: String = texts.into_iter().flat_map(str::split_whitespace).collect();
+    (!squeezed.is_empty()).then(|| digest(&["text", &squeezed]))
+}
+
+/// The key of all that a piece says, taken from its bytes.
+pub(super) fn piece_key(dialect: &str, piece: &Piece<'_>) -> Digest {
+    let mut hasher = blake3::Hasher::new();
+    let (kind, id) = match piece.kind {
+        Kind::System => ("system", None),
+        Kind::Developer => ("developer", None),
+        Kind::User => ("user", None),
+        Kind::Result { id_key, is_error, .. } => (if is_error { "error" } else { "result" }, piece.object.get(id_key)),
+        _ => ("other", None),
+    };
+    for field in [dialect, kind, id.unwrap_or_default()] {
+        hasher.update(field.as_bytes()).update(&[0]);
+    }
+    piece.parts().iter().for_each(|part| part.hash(&mut hasher));
+    hasher.finalize().into()
+}

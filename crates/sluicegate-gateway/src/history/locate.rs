@@ -1,0 +1,180 @@
+//! Finds the session that a request belongs to, and takes its history in there.
+
+use std::collections::HashSet;
+
+use axum::http::StatusCode;
+use sluicegate_api::ids::{Digest, SessionId};
+use sluicegate_engine::{Halt, Step, ops};
+use sluicegate_labels::Label;
+
+use super::intake::{Heritage, Intake, Opened};
+use super::keys::{TurnId, chain, digest, text_key};
+use super::ledger::{Ledger, argument_mark};
+use super::recognise::{Fit, Keyed, Reading, assistant_id, is_system};
+use crate::dialects::{Dialect, Kind, Part, Request};
+use crate::exchange::Terms;
+use crate::fault::Fault;
+use crate::host::Host;
+use crate::raw::{self, Body};
+
+/// How many of a history's latest ids, answers or prompts are looked up.
+const MAX_MARKS: usize = 16;
+/// How many of the latest sessions to have given the same answer, or made the same call, are compared.
+const MAX_CANDIDATES: usize = 32;
+/// Fields in which a client's retry may differ from its first request.
+const TRANSPORT_FIELDS: [&str; 4] = ["stream", "stream_options", "metadata", "client_metadata"];
+
+/// Takes a request's history into the session that it names, continues or starts.
+pub(crate) async fn open(
+    host: &impl Host,
+    dialect: &'static dyn Dialect,
+    (body, request): (&Body<'_>, &Request<'_>),
+    terms: &Terms,
+) -> Result<Opened, Fault> {
+    let keyed = Keyed::new(dialect.name(), request);
+    let settings = body.fields.fields().filter(|(key, _)| !TRANSPORT_FIELDS.contains(key));
+    let settings = digest(&settings.flat_map(<[&str; 2]>::from).collect::<Vec<_>>());
+    let intake = Intake { dialect, keyed: &keyed, terms, settings };
+    let mut heritage = Heritage::default();
+    let session = match &terms.session {
+        Some(named) => named.clone(),
+        None => match find_by_id(host, &keyed).await? {
+            Some(session) => session,
+            None => match continue_by_text(host, &intake, &mut heritage).await? {
+                Some(opened) => return Ok(opened),
+                None => format!("gw_{:032x}", rand::random::<u128>()).parse().expect("it is a name"),
+            },
+        },
+    };
+    find_callers(host, &keyed, &mut heritage).await?;
+    let take = |step: &mut Step<'_>| {
+        let reading = Reading::new(&keyed, ops::notes::<Ledger>(step)?);
+        intake.take(step, &reading, &heritage)
+    };
+    host.run(&session, true, take).await
+}
+
+/// Runs an operation on a session that a mark led to, unless it has ended since.
+pub(crate) async fn run_if_live<T: Send>(
+    host: &impl Host,
+    session: &SessionId,
+    operation: impl FnMut(&mut Step<'_>) -> Result<T, Halt> + Send,
+) -> Result<Option<T>, Fault> {
+    match host.run(session, false, operation).await {
+        Err(fault) if fault.status == StatusCode::NOT_FOUND => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// The session that gave out one of the history's ids. No other can have.
+async fn find_by_id(host: &impl Host, keyed: &Keyed<'_, '_>) -> Result<Option<SessionId>, Fault> {
+    let turn = |piece: &crate::dialects::Piece<'_>| match piece.kind {
+        Kind::Result { id_key, .. } => TurnId::within(&piece.object.word(id_key)),
+        _ => TurnId::within(assistant_id(piece)?),
+    };
+    let mut seen = HashSet::new();
+    let turns = keyed.request.previous.as_deref().and_then(TurnId::within).into_iter();
+    let turns = turns.chain(keyed.request.pieces.iter().rev().filter_map(turn)).filter(|turn| seen.insert(*turn));
+    for turn in turns.take(MAX_MARKS).collect::<Vec<_>>() {
+        if let Some(session) = host.sessions_marked(turn.key(), 1).await?.pop() {
+            return Ok(Some(session));
+        }
+    }
+    Ok(None)
+}
+
+/// The marks of the latest answers: each after its prompt, which few conversations share, and then by itself.
+fn answer_marks(keyed: &Keyed<'_, '_>) -> Vec<Digest> {
+    let (mut marks, mut prompt) = (Vec::new(), None);
+    for (piece, key) in &keyed.pieces {
+        match (assistant_id(piece), key) {
+            (Some(_), Some(text)) => marks.extend([*text, chain(prompt, Some(*text))]),
+            (None, _) if !is_system(piece) => prompt = *key,
+            _ => {}
+        }
+    }
+    marks.into_iter().rev().take(MAX_MARKS).collect()
+}
+
+/// What comparing a history with a session showed.
+enum Compared {
+    Continued(Box<Opened>),
+    Left { fit: Fit, heritage: Heritage },
+}
+
+/// Continues a conversation that has only its answers to be known by.
+///
+/// Conversations that began alike have a session each, and the first to go on takes one that nothing has followed. A
+/// history that finds none starts a session of its own, with the labels that `heritage` gathers from those others.
+async fn continue_by_text(
+    host: &impl Host,
+    intake: &Intake<'_, '_, '_>,
+    heritage: &mut Heritage,
+) -> Result<Option<Opened>, Fault> {
+    let mut seen = HashSet::new();
+    for mark in answer_marks(intake.keyed) {
+        let mut candidates = host.sessions_marked(mark, MAX_CANDIDATES).await?;
+        candidates.retain(|session| seen.insert(session.clone()));
+        for needed in [Fit::Exact, Fit::Likely] {
+            for session in std::mem::take(&mut candidates) {
+                match run_if_live(host, &session, |step| compare(step, intake, needed)).await? {
+                    Some(Compared::Continued(opened)) => return Ok(Some(*opened)),
+                    Some(Compared::Left { fit: Fit::Doubtful, heritage: found }) => heritage.join(found),
+                    Some(Compared::Left { .. }) => candidates.push(session),
+                    None => {}
+                }
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn compare(step: &mut Step<'_>, intake: &Intake<'_, '_, '_>, needed: Fit) -> Result<Compared, Halt> {
+    let hidden = ops::answer_label(step, true);
+    let ledger = ops::notes::<Ledger>(step)?;
+    let reading = Reading::new(intake.keyed, ledger);
+    let fit = reading.fit(ledger);
+    if fit >= needed {
+        return intake.take(step, &reading, &Heritage::default()).map(|opened| Compared::Continued(opened.into()));
+    }
+    let is_rewritten = reading.is_all_known() && reading.has_replacement(ledger);
+    let mut heritage = Heritage { label: if is_rewritten { hidden } else { Label::BOTTOM }, ..Heritage::default() };
+    for turn in reading.turns() {
+        heritage.answers.extend(turn.texts.iter().map(|text| (*text, turn.label.clone())));
+    }
+    Ok(Compared::Left { fit, heritage })
+}
+
+impl Heritage {
+    fn join(&mut self, other: Self) {
+        self.label = self.label.join(&other.label);
+        for (text, label) in other.answers {
+            let so_far = self.answers.entry(text).or_default();
+            *so_far = so_far.join(&label);
+        }
+    }
+}
+
+/// If the history starts a conversation, finds each open call that has its prompt as an argument.
+async fn find_callers(host: &impl Host, keyed: &Keyed<'_, '_>, heritage: &mut Heritage) -> Result<(), Fault> {
+    let Request { pieces, previous, .. } = keyed.request;
+    if previous.is_some() || pieces.iter().any(|piece| assistant_id(piece).is_some()) {
+        return Ok(());
+    }
+    let key = |part| if let Part::Text(json) = part { text_key([&*raw::text(json)?]) } else { None };
+    let prompts: Vec<Digest> =
+        pieces.iter().flat_map(|piece| piece.parts()).rev().filter_map(key).take(MAX_MARKS).collect();
+    for prompt in prompts {
+        for session in host.sessions_marked(argument_mark(prompt), MAX_CANDIDATES).await? {
+            let calls = |step: &mut Step<'_>| {
+                let calls = ops::notes::<Ledger>(step)?.open_calls().filter(|call| call.arguments.contains(&prompt));
+                Ok(calls.map(|call| (call.id.clone(), call.label.clone())).collect::<Vec<_>>())
+            };
+            for (call, label) in run_if_live(host, &session, calls).await?.unwrap_or_default() {
+                heritage.label = heritage.label.join(&label);
+                heritage.callers.push((session.clone(), call));
+            }
+        }
+    }
+    Ok(())
+}

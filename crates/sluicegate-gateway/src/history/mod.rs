@@ -1,0 +1,16 @@
+//! Maps the client's history to the model's.
+//!
+//! `recognise` compares a request with a session's `ledger`. What is new goes through the engine once, in `intake`,
+//! and `render` writes the model's history from what the ledger then holds. `locate` finds the session.
+
+mod intake;
+mod keys;
+mod ledger;
+mod locate;
+mod recognise;
+mod render;
+
+pub(crate) use intake::Opened;
+pub(crate) use keys::text_key;
+pub(crate) use ledger::{Entry, Ledger, Released, Turn};
+pub(crate) use locate::{open, run_if_live};

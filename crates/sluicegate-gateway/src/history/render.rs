@@ -1,0 +1,78 @@
+//! Writes the model's history.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use super::ledger::{Ledger, Turn};
+use super::recognise::{Item, Reading};
+use crate::dialects::{CACHE_MARK, Content, Dialect, Fragment, Kind, Piece, Role};
+use crate::raw::{self, Object};
+
+const NO_RESULT: &str = "The result of this call is not in the conversation.";
+
+/// `shown` gives each part's JSON for a piece that the model does not see as it is.
+pub(super) fn render<'s>(
+    dialect: &dyn Dialect,
+    reading: &Reading<'_, '_>,
+    ledger: &Ledger,
+    shown: impl Fn(&sluicegate_api::ids::Digest) -> Option<&'s Vec<String>>,
+) -> Vec<Fragment> {
+    let result_id = |item: &Item<'_, '_>| match item {
+        Item::Piece { piece: Piece { kind: Kind::Result { id_key, .. }, object, .. }, .. } => {
+            Some(object.word(id_key).into_owned())
+        }
+        _ => None,
+    };
+    let answered: HashSet<String> = reading.items.iter().filter_map(result_id).collect();
+    let mut fragments = Vec::with_capacity(reading.items.len());
+    for item in &reading.items {
+        match item {
+            Item::Piece { piece, key, .. } => fragments.push(write_piece(dialect, piece, shown(key), ledger)),
+            Item::Turn { turn, is_continued, keeps_reasoning, cache_mark } => {
+                let Turn { fragments: own, seen_by_provider, calls, .. } = &**turn;
+                let (start, own) =
+                    (fragments.len(), own.iter().skip(if *is_continued { *seen_by_provider } else { 0 }));
+                fragments.extend(own.filter(|one| *keeps_reasoning || one.role != Role::BoundReasoning).cloned());
+                let mut own = fragments.iter_mut().skip(start).rev();
+                if let Some((mark, last)) = cache_mark.zip(own.find(|one| one.role == Role::Assistant)) {
+                    last.json = Object::parse(&last.json).unwrap_or_default().with(CACHE_MARK, mark).to_json();
+                }
+                // Providers refuse a call that has no result.
+                let unanswered = calls.iter().filter(|call| !answered.contains(&call.id));
+                fragments.extend(unanswered.map(|call| dialect.result(&call.address, &NO_RESULT.into(), false)));
+            }
+        }
+    }
+    fragments
+}
+
+fn write_piece(dialect: &dyn Dialect, piece: &Piece<'_>, shown: Option<&Vec<String>>, ledger: &Ledger) -> Fragment {
+    let (model_id, content): (String, Cow<'_, str>);
+    let mut object = piece.object.clone();
+    match (&piece.content, shown.map(Vec::as_slice)) {
+        (Content::Text(key), Some([text])) => object = object.with(key, text),
+        (Content::Parts(key, parts), Some(shown)) => {
+            content = raw::list(parts.iter().zip(shown).map(|(part, shown)| write_part(dialect, part, shown))).into();
+            object = object.with(key, &content);
+        }
+        (_, Some(shown)) => {
+            content = write_part(dialect, &piece.object, shown.first().map_or("{}", String::as_str)).into();
+            object = Object::parse(&content).unwrap_or_default();
+        }
+        (_, None) => {}
+    }
+    if let Kind::Result { id_key, .. } = piece.kind
+        && let Some(call) = ledger.call(&piece.object.word(id_key), dialect.name())
+    {
+        model_id = raw::quote(&call.address.id);
+        object = object.with(id_key, &model_id);
+    }
+    Fragment { role: piece.role, json: object.to_json(), message: Some(piece.message) }
+}
+
+/// A part that was changed keeps nothing of the client's but its cache mark, since any field could repeat its text.
+fn write_part(dialect: &dyn Dialect, own: &Object<'_>, shown: &str) -> String {
+    let text_type = raw::quote(dialect.text_part());
+    let part = Object::parse(shown).unwrap_or_else(|| Object::of([("type", &text_type), ("text", shown)]));
+    part.with_some(CACHE_MARK, own.get(CACHE_MARK)).to_json()
+}

@@ -1,0 +1,104 @@
+//! Mounts the model gateway, and is its [`Host`].
+
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::response::Response;
+use bytes::Bytes;
+use sluicegate_api::ids::{ApprovalId, Digest, SessionId};
+use sluicegate_api::{ModelTools, OutputRequest, QuarantineReply, QuarantineRequest};
+use sluicegate_engine::{Halt, Step, ops};
+use sluicegate_gateway::{Fault, Host, Screen, agent_token, refuse};
+use tokio::time::Instant;
+
+use super::App;
+use crate::http::auth::{Caller, Role};
+use crate::http::extract::{discard, read_bytes};
+use crate::http::problem::Problem;
+use crate::service::Service;
+use crate::sessions::{Intent, Visit};
+
+pub(crate) async fn gateway(State(service): App, request: Request) -> Response {
+    let (head, body) = request.into_parts();
+    let request = Request::from_parts(head.clone(), body);
+    let caller = match authenticate(&service, agent_token(&head.headers)) {
+        Ok(caller) => caller,
+        Err(problem) => {
+            discard(request);
+            return refuse(&head, &problem.into());
+        }
+    };
+    let body = match read_bytes(request).await {
+        Ok(body) => Bytes::from_owner(body),
+        Err(problem) => return refuse(&head, &problem.into()),
+    };
+    let (gateway, tools) = (Arc::clone(&service.settings().gateway), service.model_tools());
+    gateway.respond(Agent { service, caller, tools }, head, body).await
+}
+
+fn authenticate(service: &Service, token: Option<&str>) -> Result<Caller, Problem> {
+    let caller = token.and_then(|token| service.settings().credentials.holder(token.as_bytes()));
+    let unknown = "give an agent token as the API key, or in Sluicegate-Token beside your own key";
+    caller.ok_or_else(|| Problem::unauthorized(unknown))?.in_role(&[Role::Agent])
+}
+
+/// The service, acting for one agent.
+struct Agent {
+    service: Arc<Service>,
+    caller: Caller,
+    tools: ModelTools,
+}
+
+impl Host for Agent {
+    type Screen = Answer;
+
+    async fn run<T: Send>(
+        &self,
+        session: &SessionId,
+        may_create: bool,
+        operation: impl FnMut(&mut Step<'_>) -> Result<T, Halt> + Send,
+    ) -> Result<T, Fault> {
+        let intent = if may_create { Intent::Create { parent: None } } else { Intent::Use };
+        Ok(Box::pin(self.service.run(Visit { intent, ..Visit::new(&self.caller, session) }, operation)).await?)
+    }
+
+    async fn sessions_marked(&self, mark: Digest, limit: usize) -> Result<Vec<SessionId>, Fault> {
+        Ok(self.service.store.sessions_marked(&self.caller.name, mark, limit).await.map_err(Problem::from)?)
+    }
+
+    fn model_tools(&self) -> &ModelTools {
+        &self.tools
+    }
+
+    async fn quarantine(&self, request: &QuarantineRequest) -> Result<QuarantineReply, Fault> {
+        Ok(Box::pin(self.service.quarantine(&self.caller, request)).await?)
+    }
+
+    async fn screen(&self, session: &SessionId) -> Result<Answer, Fault> {
+        let request = OutputRequest { session_id: session.clone(), text: String::new() };
+        Ok(Answer { service: Arc::clone(&self.service), caller: self.caller.clone(), request })
+    }
+
+    async fn await_decision(&self, id: &ApprovalId, deadline: Instant) -> Result<bool, Fault> {
+        Ok(self.service.await_decision(&self.caller, id, deadline).await?.status != "pending")
+    }
+}
+
+/// One text, which is filtered once it is whole.
+struct Answer {
+    service: Arc<Service>,
+    caller: Caller,
+    request: OutputRequest,
+}
+
+impl Screen for Answer {
+    async fn push(&mut self, piece: &str) -> Result<String, Fault> {
+        self.request.text.push_str(piece);
+        Ok(String::new())
+    }
+
+    async fn finish(self) -> Result<String, Fault> {
+        let visit = Visit::new(&self.caller, &self.request.session_id);
+        Ok(self.service.run(visit, |step| ops::check_output(step, &self.request)).await?.display)
+    }
+}
