@@ -26,7 +26,7 @@ impl ApprovalStatus {
     }
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ApprovalState {
     pub id: ApprovalId,
     pub status: ApprovalStatus,
@@ -149,7 +149,7 @@ pub struct UntrustedPart {
     pub end: Option<usize>,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"approval_id": "apr_5d1f0c9a7be24e6380c1a2b3d4e5f607", "decision": "approve"})))]
 pub struct ApproveRequest {

@@ -12,7 +12,7 @@ fn no_arguments() -> Value {
     Map::new().into()
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"session_id": "s1", "tool": "post_comment", "arguments": {"body": "Thanks."}})))]
 pub struct CheckRequest {
@@ -55,7 +55,7 @@ pub struct SimulateRequest {
     pub principals: Option<Principals>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[schema(examples(json!({
     "decision": "allow", "call_id": "c7", "seq": 9, "hops": 3, "violations": [], "arguments": {"body": "Thanks."},
     "context": {"integrity": "trusted", "confidentiality": "public"}
@@ -69,7 +69,7 @@ pub struct CheckReply {
     /// An allow lists those that a person approved, or that `dry_run` waived.
     pub violations: Vec<Violation>,
     /// Only with `allow`: the expanded arguments, which the host runs and never shows the model.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::exact_option")]
     pub arguments: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval: Option<ApprovalState>,
@@ -77,6 +77,6 @@ pub struct CheckReply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// End the tool loop.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub stop: bool,
 }

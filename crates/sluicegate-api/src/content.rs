@@ -8,6 +8,7 @@ use crate::ids::{CallId, Name, SessionId, VariableId};
 use crate::{Decision, Violation, is_default, json};
 
 sluicegate_labels::deserialize_from_object!(Item, Segment);
+sluicegate_labels::serialize_as_derived!(Item);
 
 /// In rank order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -19,7 +20,7 @@ pub enum Channel {
     Retrieved,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"session_id": "s1", "channel": "user", "items": [{"content": "Triage issue 42."}]})))]
 pub struct LabelRequest {
@@ -40,7 +41,7 @@ pub struct LabelRequest {
     pub server: Option<Name>,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, remote = "Self")]
 pub struct Item {
     #[serde(deserialize_with = "json::exact")]
@@ -51,19 +52,20 @@ pub struct Item {
     pub source: Option<Name>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct LabelReply {
     pub items: Vec<Admitted>,
     pub context: Label,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[schema(examples(json!({
     "content": "[var_3f9a1c0e5b7d2468]", "variable": "var_3f9a1c0e5b7d2468", "fate": "hidden",
     "label": {"integrity": "untrusted", "confidentiality": "public"}
 })))]
 pub struct Admitted {
     /// All that the model may be shown.
+    #[serde(deserialize_with = "json::exact")]
     pub content: Value,
     /// Only if the item is hidden whole.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -71,7 +73,7 @@ pub struct Admitted {
     pub label: Label,
     pub fate: Fate,
     /// The item was over `max_segment_bytes`, and `content` is a notice.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub dropped: bool,
 }
 
@@ -86,7 +88,7 @@ pub struct InspectRequest {
 }
 
 /// The part of a reply that says whether an inspection or a quarantine call went ahead.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Outcome {
     pub decision: Decision,
     pub violations: Vec<Violation>,
@@ -94,15 +96,15 @@ pub struct Outcome {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// End the tool loop.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, skip_serializing_if = "is_default")]
     pub stop: bool,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct InspectReply {
     #[serde(flatten)]
     pub outcome: Outcome,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::exact_option")]
     pub content: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<Label>,
@@ -123,7 +125,7 @@ pub struct QuarantineRequest {
     pub schema: Option<Value>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct QuarantineReply {
     #[serde(flatten)]
     pub outcome: Outcome,
@@ -139,7 +141,7 @@ pub struct OutputRequest {
     pub text: String,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct OutputReply {
     pub decision: Decision,
     /// Always safe to deliver, and for the user alone: the model's history keeps `text`.

@@ -3,6 +3,7 @@
 //! The server and every Rust client share them. Those that hold content have no `Debug`, so that it cannot reach a log.
 
 mod approvals;
+mod audit;
 mod calls;
 mod cause;
 mod content;
@@ -16,6 +17,7 @@ mod tools;
 mod violation;
 
 pub use approvals::*;
+pub use audit::*;
 pub use calls::*;
 pub use cause::*;
 pub use content::*;

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use crate::ids::{Digest, Name};
 use crate::json;
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"server": "files", "definitions": {"tool:read": {"name": "read", "description": "Reads a file"}}})))]
 pub struct PinsRequest {
@@ -18,14 +18,14 @@ pub struct PinsRequest {
     pub definitions: Value,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct PinsReply {
     /// The names of the definitions that the model must not see.
     pub withheld: Vec<String>,
 }
 
 /// A definition that waits for a person.
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct PinChange {
     /// Stands for this very text.
     pub id: Digest,
@@ -33,12 +33,13 @@ pub struct PinChange {
     pub server: Name,
     pub name: String,
     /// Absent if the definition is new.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none", deserialize_with = "json::exact_option")]
     pub pinned: Option<Value>,
+    #[serde(deserialize_with = "json::exact")]
     pub offered: Value,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"credential": "agent", "server": "files", "ids": ["9b1c44e07a5d3f28c6e1b0a97d2f5e83"]})))]
 pub struct AcceptPinsRequest {
@@ -47,4 +48,9 @@ pub struct AcceptPinsRequest {
     pub server: Name,
     #[schema(min_items = 1)]
     pub ids: Vec<Digest>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct PinChanges {
+    pub changes: Vec<PinChange>,
 }

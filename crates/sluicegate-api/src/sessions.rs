@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sluicegate_labels::{Label, Principal, Principals};
@@ -8,7 +9,7 @@ use utoipa::ToSchema;
 use crate::ids::{CallId, Name, SessionId, ToolName};
 use crate::json;
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"id": "s1", "capabilities": ["cap-egress"]})))]
 pub struct SessionRequest {
@@ -23,7 +24,7 @@ pub struct SessionRequest {
     pub parent: Option<SessionId>,
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"after_idle_seconds": 300})))]
 pub struct RunRequest {
@@ -31,7 +32,7 @@ pub struct RunRequest {
     pub after_idle_seconds: Option<f64>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct SessionReply {
     pub id: SessionId,
     pub context: Label,
@@ -61,7 +62,7 @@ pub struct OpenCall {
     pub label: Label,
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"reason": "The account number was the user's own."})))]
 pub struct UnlockRequest {
@@ -79,4 +80,33 @@ pub struct ReturnRequest {
     #[serde(deserialize_with = "json::exact")]
     pub content: Value,
     pub hide: Option<bool>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SessionList {
+    pub sessions: Vec<SessionSummary>,
+    /// The `after` that gives the next page, once percent-encoded; null on the last.
+    pub next: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SessionSummary {
+    pub id: String,
+    /// The name of the credential that created it.
+    pub owner: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<String>,
+    /// `open`, `deleted`, `erased` or `pruned`.
+    pub status: String,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    /// The time of its last event.
+    #[schema(value_type = String, format = DateTime)]
+    pub active_at: Timestamp,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Erased {
+    /// The session, and its children.
+    pub erased: Vec<SessionId>,
 }

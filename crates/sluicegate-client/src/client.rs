@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use reqwest::Method;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::{Error, base_url, http_builder_for, root_cause};
@@ -65,6 +67,32 @@ impl Client {
 
     /// The status and JSON of a 2xx reply. An empty body is `null`.
     pub async fn request(&self, method: Method, path: &str, body: Option<&Value>) -> Result<(u16, Value), Error> {
+        let (status, bytes) = self.send(method, path, body).await?;
+        let json = if bytes.is_empty() { Ok(Value::Null) } else { sluicegate_api::json::parse(&bytes) };
+        Ok((status, json.map_err(|_| self.malformed("its reply is not JSON"))?))
+    }
+
+    /// As [`Self::get`], for a reply of a known type.
+    pub async fn get_as<Reply: DeserializeOwned>(&self, path: &str) -> Result<Reply, Error> {
+        self.read(&self.send(Method::GET, path, None::<&()>).await?.1)
+    }
+
+    /// As [`Self::post`], for a reply of a known type.
+    pub async fn post_as<Reply: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<Reply, Error> {
+        self.read(&self.send(Method::POST, path, Some(body)).await?.1)
+    }
+
+    /// The parser's own message is left out, since it could quote content.
+    pub(crate) fn read<Reply: DeserializeOwned>(&self, json: &[u8]) -> Result<Reply, Error> {
+        serde_json::from_slice(json).map_err(|_| self.malformed("its reply has another form; is it the same version?"))
+    }
+
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&impl Serialize>,
+    ) -> Result<(u16, Vec<u8>), Error> {
         // URL parsers resolve these, encoded or not, so the request would go to another endpoint.
         if path.split('?').take(1).flat_map(|path| path.split('/')).any(|part| matches!(part, "." | "..")) {
             return Err(Error::Invalid("the ids `.` and `..` cannot be written in a URL".into()));
@@ -81,10 +109,10 @@ impl Client {
         let response = request.send().await.map_err(unreachable)?;
         let status = response.status();
         let bytes = response.bytes().await.map_err(unreachable)?;
-        let json = if bytes.is_empty() { Some(Value::Null) } else { sluicegate_api::json::parse(&bytes).ok() };
         if status.is_success() {
-            return Ok((status.as_u16(), json.ok_or_else(|| self.malformed("its reply is not JSON"))?));
+            return Ok((status.as_u16(), bytes.into()));
         }
+        let json = serde_json::from_slice::<Value>(&bytes).ok();
         let detail = json.as_ref().and_then(|problem| problem["detail"].as_str()).or(status.canonical_reason());
         Err(Error::Problem { status: status.as_u16(), detail: detail.unwrap_or("no reason given").to_owned() })
     }

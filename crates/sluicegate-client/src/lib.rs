@@ -1,6 +1,8 @@
-//! A client of Sluicegate's HTTP API, over plain JSON values.
+//! A client of Sluicegate's HTTP API, in the types of `sluicegate-api`, or in plain JSON for requests that those cannot
+//! express.
 
 mod client;
+mod endpoints;
 mod error;
 mod http;
 mod pages;
@@ -8,6 +10,7 @@ mod terminal;
 mod urls;
 
 pub use client::Client;
+pub use endpoints::Filters;
 pub use error::{Error, root_cause};
 pub use http::{http_builder, http_builder_for, retry_after};
 pub use pages::Pages;

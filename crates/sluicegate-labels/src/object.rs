@@ -31,6 +31,18 @@ macro_rules! deserialize_from_object {
     )+};
 }
 
+/// Implements `Serialize` for a struct that derives it under `#[serde(remote = "Self")]`.
+#[macro_export]
+macro_rules! serialize_as_derived {
+    ($name:ty) => {
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                Self::serialize(self, serializer)
+            }
+        }
+    };
+}
+
 #[cfg(test)]
 mod tests {
     use crate::{PartialLabel, Principal};

@@ -1,13 +1,13 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Confidentiality, Integrity, Label, Principal, Principals, Readers};
 
 /// A label as someone writes it, in which either axis may be absent.
-#[derive(Clone, Debug, Default, Deserialize, ToSchema, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema, JsonSchema)]
 #[serde(deny_unknown_fields, remote = "Self")]
 #[schemars(!remote)]
 pub struct PartialLabel {
@@ -25,6 +25,7 @@ pub struct PartialLabel {
 }
 
 crate::deserialize_from_object!(PartialLabel);
+crate::serialize_as_derived!(PartialLabel);
 
 /// A label whose parts contradict each other. Dropping the odd part could drop a restriction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

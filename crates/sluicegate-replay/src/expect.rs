@@ -7,9 +7,11 @@ use std::marker::PhantomData;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, IntoDeserializer, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+use sluicegate_api::event::Fate;
 use sluicegate_api::json::text;
-use sluicegate_api::{ApprovalStatus, Decision};
+use sluicegate_api::{Admitted, ApprovalStatus, Decision, Outcome, Violation};
+use sluicegate_labels::Label;
 
 use crate::report::Mismatch;
 use crate::step::WrittenLabel;
@@ -44,7 +46,17 @@ impl WrittenExpect {
 }
 
 /// What a step was answered: the fields of its replies, the later over the earlier.
-pub(crate) type Replies = Map<String, Value>;
+#[derive(Default)]
+pub(crate) struct Replies {
+    pub status: u16,
+    pub outcome: Option<Outcome>,
+    pub approval: Option<ApprovalStatus>,
+    pub arguments: Option<Value>,
+    pub items: Option<Vec<Admitted>>,
+    pub inspected: Option<Value>,
+    pub display: Option<String>,
+    pub context: Option<Label>,
+}
 
 /// Each expectation in `expected` that `replies` do not meet.
 pub(crate) fn mismatches(expected: &Value, replies: &Replies) -> Vec<Mismatch> {
@@ -59,29 +71,30 @@ pub(crate) fn mismatches(expected: &Value, replies: &Replies) -> Vec<Mismatch> {
 
 /// The part of the replies that `key` speaks of, or null if they lack it.
 fn observe(key: &str, replies: &Replies) -> Value {
-    let field = |name: &str| replies.get(name).unwrap_or(&Value::Null);
-    let each = |list: &str, part: fn(&Value) -> Value| -> Value {
-        field(list).as_array().map(|items| items.iter().map(part).collect::<Value>()).into()
+    let outcome = replies.outcome.as_ref();
+    let each = |part: fn(&Admitted) -> Value| -> Value {
+        replies.items.as_ref().map(|items| items.iter().map(part).collect::<Value>()).into()
     };
+    let type_of = |violation: &Violation| violation.kind.to_string();
     match key {
-        "violations" => {
-            let types =
-                field("violations").as_array().into_iter().flatten().map(|violation| violation["type"].as_str());
-            json!(replies.get("decision").map(|_| types.collect::<BTreeSet<_>>()))
-        }
-        "approval" => field("approval")["status"].clone(),
-        "stop" => json!(field("stop") == true),
-        "hidden" => each("items", |item| json!(item["variable"].is_string())),
-        "dropped" => each("items", |item| json!(item["dropped"] == true)),
-        "labels" => each("items", |item| item["label"].clone()),
-        "content" | "content_excludes" => match field("items").as_array().map(Vec::as_slice) {
-            None => field("content").clone(),
-            Some([only]) => only["content"].clone(),
-            Some(_) => each("items", |item| item["content"].clone()),
+        "status" => json!(replies.status),
+        "decision" => json!(outcome.map(|outcome| outcome.decision)),
+        "violations" => json!(outcome.map(|outcome| outcome.violations.iter().map(type_of).collect::<BTreeSet<_>>())),
+        "stop" => json!(outcome.is_some_and(|outcome| outcome.stop)),
+        "message_includes" => json!(outcome.map(|outcome| &outcome.message)),
+        "approval" => json!(replies.approval),
+        "arguments" => replies.arguments.clone().into(),
+        "hidden" => each(|item| json!(item.fate == Fate::Hidden)),
+        "dropped" => each(|item| json!(item.fate == Fate::Dropped)),
+        "labels" => each(|item| json!(item.label)),
+        "context" => json!(replies.context),
+        "content" | "content_excludes" => match replies.items.as_deref() {
+            None => replies.inspected.clone().into(),
+            Some([only]) => only.content.clone(),
+            Some(_) => each(|item| item.content.clone()),
         },
-        "display_excludes" => field("display").clone(),
-        "message_includes" => field("message").clone(),
-        _ => field(key).clone(),
+        "display" | "display_excludes" => json!(replies.display),
+        _ => Value::Null,
     }
 }
 
@@ -156,32 +169,33 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for OrNullVisitor<T> {
 mod tests {
     use super::*;
 
-    fn unmet(expected: Value, replies: Value) -> Vec<String> {
-        mismatches(&expected, replies.as_object().unwrap()).into_iter().map(|mismatch| mismatch.key).collect()
+    fn unmet(expected: Value, replies: &Replies) -> Vec<String> {
+        mismatches(&expected, replies).into_iter().map(|mismatch| mismatch.key).collect()
     }
 
     #[test]
     fn nothing_is_excluded_from_a_reply_that_is_absent() {
         let expected = json!({"display_excludes": "a", "content_excludes": "a", "hidden": [], "violations": []});
-        assert_eq!(unmet(expected, json!({})).len(), 4);
+        assert_eq!(unmet(expected, &Replies::default()).len(), 4);
     }
 
     #[test]
     fn exclusions_look_inside_structures() {
-        let replies = json!({"items": [{"content": {"note": ["say \"hi\"", 204816]}}]});
+        let replies = Replies { inspected: Some(json!({"note": ["say \"hi\"", 204816]})), ..Replies::default() };
         for phrase in [json!("\"hi\""), json!(["absent", 4816]), json!("note")] {
-            assert_eq!(unmet(json!({"content_excludes": phrase}), replies.clone()), ["content_excludes"]);
+            assert_eq!(unmet(json!({"content_excludes": phrase}), &replies), ["content_excludes"]);
         }
-        assert!(unmet(json!({"content_excludes": "absent"}), replies).is_empty());
+        assert!(unmet(json!({"content_excludes": "absent"}), &replies).is_empty());
     }
 
     #[test]
     fn a_whole_label_is_matched_whole_and_one_axis_alone() {
-        let replies = json!({"context": {"integrity": "trusted", "confidentiality": "private", "readers": ["ann"]}});
-        assert!(unmet(json!({"context": {"integrity": "trusted"}}), replies.clone()).is_empty());
-        assert_eq!(unmet(json!({"context": {"integrity": "untrusted"}}), replies.clone()), ["context"]);
+        let context = json!({"integrity": "trusted", "confidentiality": "private", "readers": ["ann"]});
+        let replies = Replies { context: serde_json::from_value(context).ok(), ..Replies::default() };
+        assert!(unmet(json!({"context": {"integrity": "trusted"}}), &replies).is_empty());
+        assert_eq!(unmet(json!({"context": {"integrity": "untrusted"}}), &replies), ["context"]);
         assert_eq!(
-            unmet(json!({"context": {"integrity": "trusted", "confidentiality": "private"}}), replies),
+            unmet(json!({"context": {"integrity": "trusted", "confidentiality": "private"}}), &replies),
             ["context"]
         );
     }

@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use serde_json::Value;
+use sluicegate_api::Admitted;
 
 /// The items that a running scenario has named with `as`, as `/label` returned them.
 #[derive(Default)]
-pub(crate) struct Names(HashMap<String, Value>);
+pub(crate) struct Names(HashMap<String, Admitted>);
 
 impl Names {
-    pub fn bind(&mut self, names: &[Option<String>], items: &[Value]) {
+    pub fn bind(&mut self, names: &[Option<String>], items: &[Admitted]) {
         self.0.extend(names.iter().zip(items).filter_map(|(name, item)| Some((name.clone()?, item.clone()))));
     }
 
@@ -19,11 +20,11 @@ impl Names {
             let item =
                 self.0.get(name).ok_or_else(|| format!("`{name}` was never returned, as its call was denied"))?;
             let id = match field {
-                None => item["variable"].as_str(),
-                Some(field) => field_at(&item["content"], field).and_then(Value::as_str).and_then(referenced_id),
+                None => item.variable.map(|id| id.to_string()),
+                Some(field) => field_at(&item.content, field).and_then(Value::as_str).and_then(referenced_id),
             };
             let place = field.map(|field| format!(" at `{field}`")).unwrap_or_default();
-            id.map(str::to_owned).ok_or_else(|| format!("`{name}` is not hidden{place}: it is {}", item["content"]))
+            id.ok_or_else(|| format!("`{name}` is not hidden{place}: it is {}", item.content))
         })
     }
 }
@@ -84,8 +85,8 @@ fn field_at<'a>(content: &'a Value, path: &str) -> Option<&'a Value> {
     })
 }
 
-fn referenced_id(text: &str) -> Option<&str> {
-    text.strip_prefix('[')?.strip_suffix(']').filter(|id| id.starts_with("var_"))
+fn referenced_id(text: &str) -> Option<String> {
+    text.strip_prefix('[')?.strip_suffix(']').filter(|id| id.starts_with("var_")).map(str::to_owned)
 }
 
 #[cfg(test)]
@@ -96,10 +97,12 @@ mod tests {
 
     fn names() -> Names {
         let mut names = Names::default();
+        let label = json!({"integrity": "untrusted", "confidentiality": "public"});
         let items = [
-            json!({"content": "[var_1]", "variable": "var_1"}),
-            json!({"content": [{"from": "ann", "body": "[var_2]"}]}),
+            json!({"content": "[var_0000000000000001]", "variable": "var_0000000000000001", "fate": "hidden", "label": label}),
+            json!({"content": [{"from": "ann", "body": "[var_2]"}], "fate": "partly_shown", "label": label}),
         ];
+        let items = items.map(|item| serde_json::from_value(item).unwrap());
         names.bind(&[Some("page".into()), Some("mail".into())], &items);
         names
     }
@@ -107,7 +110,8 @@ mod tests {
     #[test]
     fn placeholders_become_ids_and_other_text_stays() {
         let written = json!({"a": ["[${page}] ${mail.0.body}"], "${page}": "$${HOME} ${{ ci }} ${a:b} ${"});
-        let filled = json!({"a": ["[var_1] var_2"], "var_1": "${HOME} ${{ ci }} ${a:b} ${"});
+        let filled =
+            json!({"a": ["[var_0000000000000001] var_2"], "var_0000000000000001": "${HOME} ${{ ci }} ${a:b} ${"});
         assert_eq!(names().fill(&written), Ok(filled));
     }
 

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use serde_json::Value;
+use sluicegate_api::Violation;
 use sluicegate_client::terminal_safe;
 
 /// A whole replay.
@@ -47,7 +48,7 @@ pub struct Failure {
     pub action: String,
     pub mismatches: Vec<Mismatch>,
     /// As the service reported them, with their hints.
-    pub violations: Vec<Value>,
+    pub violations: Vec<Violation>,
 }
 
 #[derive(Debug, Serialize)]
@@ -82,10 +83,7 @@ impl Failure {
         for Mismatch { key, expected, got } in &self.mismatches {
             lines.extend([format!("  {key}"), format!("    expected {expected}"), format!("    got      {got}")]);
         }
-        for violation in &self.violations {
-            let parts = ["type", "hint"].into_iter().filter_map(|part| violation[part].as_str());
-            lines.push(format!("  {}", parts.collect::<Vec<_>>().join(": ")));
-        }
+        lines.extend(self.violations.iter().map(|violation| format!("  {}: {}", violation.kind, violation.hint)));
         lines.iter().map(|line| terminal_safe(line)).collect()
     }
 }

@@ -4,7 +4,12 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use futures::{StreamExt, TryStreamExt, stream};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use sluicegate_api::ids::ApprovalId;
+use sluicegate_api::{
+    ApprovalState, CheckReply, Decision, InspectReply, LabelReply, Outcome, OutputReply, SessionReply,
+};
 use sluicegate_client::{Client, Error};
 use uuid::Uuid;
 
@@ -12,7 +17,7 @@ use crate::expect::{Replies, mismatches};
 use crate::file::{Scenario, ScenarioFile};
 use crate::names::Names;
 use crate::report::{Failure, FileReport, Mismatch, ScenarioReport};
-use crate::step::{Action, Admission, Grants, Step};
+use crate::step::{Action, Grants, ItemsRequest, Step};
 
 const SCENARIOS_AT_ONCE: usize = 16;
 
@@ -60,12 +65,12 @@ struct Player<'a> {
     opened: Vec<String>,
     children: HashMap<String, String>,
     /// The latest approval of each session and call id.
-    approvals: HashMap<(String, String), String>,
+    approvals: HashMap<(String, String), ApprovalId>,
     names: Names,
 }
 
 /// Why a step did not get its replies.
-enum Halt {
+enum StepError {
     /// The service refused the request as written.
     Refused {
         status: u16,
@@ -76,7 +81,7 @@ enum Halt {
     CannotRun(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for StepError {
     fn from(error: Error) -> Self {
         match error {
             Error::Problem { status: status @ (400 | 402..=499), detail } => Self::Refused { status, detail },
@@ -94,20 +99,20 @@ impl Player<'_> {
             other => other,
         })?;
         for (index, step) in scenario.steps.iter().enumerate() {
-            let mut replies = Replies::new();
+            let mut replies = Replies::default();
             let mismatches = match self.check(step, &mut replies).await {
                 Ok(mismatches) => mismatches,
-                Err(Halt::CannotRun(error)) => return Err(error),
-                Err(Halt::Refused { status, detail }) => {
+                Err(StepError::CannotRun(error)) => return Err(error),
+                Err(StepError::Refused { status, detail }) => {
                     let expected = step.expected.get("status").cloned().unwrap_or(json!(200));
                     vec![Mismatch { key: "status".into(), expected, got: json!(format!("{status}: {detail}")) }]
                 }
-                Err(Halt::Lacks(cause)) => {
+                Err(StepError::Lacks(cause)) => {
                     vec![Mismatch { key: "step".into(), expected: json!("that it can run"), got: json!(cause) }]
                 }
             };
             if !mismatches.is_empty() {
-                let violations = replies.get("violations").and_then(Value::as_array).cloned().unwrap_or_default();
+                let violations = replies.outcome.map(|outcome| outcome.violations).unwrap_or_default();
                 let (line, action) = (step.line, step.title.clone());
                 return Ok(Some(Failure { step: index + 1, line, action, mismatches, violations }));
             }
@@ -116,85 +121,105 @@ impl Player<'_> {
     }
 
     /// A refusal that was expected does not excuse the step's other expectations.
-    async fn check(&mut self, step: &Step, replies: &mut Replies) -> Result<Vec<Mismatch>, Halt> {
-        let status = match self.act(step, replies).await {
+    async fn check(&mut self, step: &Step, replies: &mut Replies) -> Result<Vec<Mismatch>, StepError> {
+        replies.status = match self.act(step, replies).await {
             Ok(()) => 200,
-            Err(Halt::Refused { status, .. }) if step.expected.get("status") == Some(&json!(status)) => status,
+            Err(StepError::Refused { status, .. }) if step.expected.get("status") == Some(&json!(status)) => status,
             Err(halt) => return Err(halt),
         };
-        replies.insert("status".into(), json!(status));
-        Ok(mismatches(&self.names.fill(&step.expected).map_err(Halt::Lacks)?, replies))
+        Ok(mismatches(&self.names.fill(&step.expected).map_err(StepError::Lacks)?, replies))
     }
 
-    async fn act(&mut self, step: &Step, replies: &mut Replies) -> Result<(), Halt> {
+    async fn act(&mut self, step: &Step, replies: &mut Replies) -> Result<(), StepError> {
         let session = match &step.child {
             None => self.root.to_owned(),
             Some(name) => {
-                self.children.get(name).cloned().ok_or_else(|| Halt::Lacks(format!("`{name}` was refused")))?
+                self.children.get(name).cloned().ok_or_else(|| StepError::Lacks(format!("`{name}` was refused")))?
             }
         };
-        let mut record = |reply: Value| replies.extend(reply.as_object().cloned().unwrap_or_default());
         let in_session = json!({"session_id": session});
         match &step.action {
-            Action::Admit(admission) => record(self.admit("/label", admission, in_session).await?),
-            Action::Return(admission) => {
-                record(self.admit(&format!("/sessions/{session}/return"), admission, json!({})).await?);
+            Action::Label(request) => self.send_items("/label", request, in_session, replies).await?,
+            Action::Return(request) => {
+                self.send_items(&format!("/sessions/{session}/return"), request, json!({}), replies).await?;
             }
             Action::Call { check, result, .. } => {
-                let reply = self.send("/check-call", check, in_session).await?;
-                let call_id = reply.get("call_id").and_then(Value::as_str).unwrap_or_default().to_owned();
-                if let Some(approval_id) = reply.pointer("/approval/id").and_then(Value::as_str) {
-                    self.approvals.insert((session.clone(), call_id.clone()), approval_id.to_owned());
+                let CheckReply { decision, violations, message, stop, call_id, approval, arguments, context, .. } =
+                    self.send("/check-call", check, in_session).await?;
+                replies.outcome = Some(Outcome { decision, violations, message, stop });
+                (replies.arguments, replies.context) = (arguments, Some(context));
+                if let Some(approval) = approval {
+                    replies.approval = Some(approval.status);
+                    self.approvals.insert((session.clone(), call_id.to_string()), approval.id);
                 }
-                let result = result.as_ref().filter(|_| reply.get("decision") == Some(&json!("allow")));
-                record(reply);
-                if let Some(admission) = result {
-                    record(self.admit("/label", admission, json!({"session_id": session, "call_id": call_id})).await?);
+                if let (Decision::Allow, Some(request)) = (decision, result) {
+                    self.send_items("/label", request, json!({"session_id": session, "call_id": call_id}), replies)
+                        .await?;
                 }
             }
-            Action::Inspect(body) => record(self.send("/inspect", body, in_session).await?),
-            Action::Output(body) => record(self.send("/check-output", body, in_session).await?),
+            Action::Inspect(body) => {
+                let InspectReply { outcome, content, context, .. } = self.send("/inspect", body, in_session).await?;
+                (replies.outcome, replies.inspected, replies.context) = (Some(outcome), content, Some(context));
+            }
+            Action::Output(body) => {
+                let OutputReply { decision, display, violations, .. } =
+                    self.send("/check-output", body, in_session).await?;
+                replies.outcome = Some(Outcome { decision, violations, message: None, stop: false });
+                replies.display = Some(display);
+            }
             Action::Decide { call_id, decision } => {
                 let approval_id = self.approvals.get(&(session, call_id.clone()));
                 let approval_id =
-                    approval_id.ok_or_else(|| Halt::Lacks(format!("`{call_id}` asked for no approval")))?;
+                    approval_id.ok_or_else(|| StepError::Lacks(format!("`{call_id}` asked for no approval")))?;
                 let body = json!({"approval_id": approval_id, "decision": decision});
-                record(json!({"approval": self.as_approver("/approve", &body).await?}));
+                replies.approval = Some(self.as_approver::<ApprovalState>("/approve", &body).await?.status);
             }
-            Action::Unlock => record(self.as_approver(&format!("/sessions/{session}/unlock"), &json!({})).await?),
+            Action::Unlock => {
+                let unlocked: SessionReply =
+                    self.as_approver(&format!("/sessions/{session}/unlock"), &json!({})).await?;
+                replies.context = Some(unlocked.context);
+            }
             Action::OpenChild { name, grants } => {
                 let id = format!("{}-{}", self.root, self.opened.len());
-                record(self.open(id.clone(), Some(&session), grants).await?);
+                replies.context = Some(self.open(id.clone(), Some(&session), grants).await?.context);
                 self.children.insert(name.clone(), id);
             }
         }
         Ok(())
     }
 
-    async fn open(&mut self, id: String, parent: Option<&str>, grants: &Grants) -> Result<Value, Error> {
+    async fn open(&mut self, id: String, parent: Option<&str>, grants: &Grants) -> Result<SessionReply, Error> {
         let parent = parent.map_or(json!({}), |parent| json!({"parent": parent}));
-        let reply = self.target.agent.post("/sessions", &merged([json!({"id": id}), parent, json!(grants)])).await?;
+        let reply = self.target.agent.post_as("/sessions", &merged([json!({"id": id}), parent, json!(grants)])).await?;
         self.opened.push(id);
         Ok(reply)
     }
 
-    async fn send(&self, path: &str, body: &Value, ids: Value) -> Result<Value, Halt> {
-        let body = self.names.fill(body).map_err(Halt::Lacks)?;
-        Ok(self.target.agent.post(path, &merged([ids, body])).await?)
+    /// A body goes as it was written, since a scenario may test how the service refuses it.
+    async fn send<Reply: DeserializeOwned>(&self, path: &str, body: &Value, ids: Value) -> Result<Reply, StepError> {
+        let body = self.names.fill(body).map_err(StepError::Lacks)?;
+        Ok(self.target.agent.post_as(path, &merged([ids, body])).await?)
     }
 
-    async fn admit(&mut self, path: &str, admission: &Admission, ids: Value) -> Result<Value, Halt> {
-        let reply = self.send(path, &admission.body, ids).await?;
-        self.names.bind(&admission.names, reply.get("items").and_then(Value::as_array).map_or(&[], Vec::as_slice));
-        Ok(reply)
+    async fn send_items(
+        &mut self,
+        path: &str,
+        request: &ItemsRequest,
+        ids: Value,
+        replies: &mut Replies,
+    ) -> Result<(), StepError> {
+        let LabelReply { items, context, .. } = self.send(path, &request.body, ids).await?;
+        self.names.bind(&request.names, &items);
+        (replies.items, replies.context) = (Some(items), Some(context));
+        Ok(())
     }
 
-    async fn as_approver(&self, path: &str, body: &Value) -> Result<Value, Halt> {
+    async fn as_approver<Reply: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<Reply, StepError> {
         let approver = self.target.approver.as_ref().ok_or_else(|| {
             Error::Invalid("a step needs an approver's token: set SLUICEGATE_APPROVER_TOKEN".to_owned())
         })?;
-        approver.post(path, body).await.map_err(|error| match error.status() {
-            Some(403) => Halt::CannotRun(error),
+        approver.post_as(path, body).await.map_err(|error| match error.status() {
+            Some(403) => StepError::CannotRun(error),
             _ => error.into(),
         })
     }

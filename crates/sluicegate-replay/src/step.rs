@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
+use sluicegate_api::Ruling;
 use sluicegate_labels::{PartialLabel, Principal};
 use sluicegate_policy::yaml::{Document, FileError, did_you_mean};
 
@@ -39,18 +40,18 @@ pub(crate) struct Step {
 
 /// Bodies lack their `session_id`, and still hold placeholders.
 pub(crate) enum Action {
-    Admit(Admission),
-    Call { tool: String, check: Value, result: Option<Admission> },
+    Label(ItemsRequest),
+    Call { tool: String, check: Value, result: Option<ItemsRequest> },
     Inspect(Value),
     Output(Value),
-    Decide { call_id: String, decision: &'static str },
+    Decide { call_id: String, decision: Ruling },
     Unlock,
     OpenChild { name: String, grants: Grants },
-    Return(Admission),
+    Return(ItemsRequest),
 }
 
 /// A request that is answered with items, and the name of each.
-pub(crate) struct Admission {
+pub(crate) struct ItemsRequest {
     pub body: Value,
     pub names: Vec<Option<String>>,
 }
@@ -140,10 +141,10 @@ impl WrittenStep {
     pub fn check(self, document: &Document, path: &[&str], scope: &mut Scope) -> Result<Step, FileError> {
         let located = |(message, suggestion): Mistake| document.error_at(path, message, suggestion);
         let key = action_key(&document.keys(path)).map_err(located)?;
-        let subject = [&self.call, &self.finish, &self.inspect, &self.approve, &self.reject, &self.child];
+        let operands = [&self.call, &self.finish, &self.inspect, &self.approve, &self.reject, &self.child];
         let step = Step {
             line: document.line(path),
-            title: subject.into_iter().flatten().fold(key.to_owned(), |key, subject| format!("{key}: {subject}")),
+            title: operands.into_iter().flatten().fold(key.to_owned(), |key, operand| format!("{key}: {operand}")),
             child: self.within.clone(),
             expected: self.expect.under(&document.keys(&[path, &["expect"]].concat())),
             action: self.into_action(key).map_err(located)?,
@@ -159,7 +160,7 @@ impl WrittenStep {
             ("ifc", self.ifc),
             ("server", given(self.server)),
         ];
-        let admission = |items: Vec<WrittenItem>, origin: (&str, Option<Value>)| Admission {
+        let items_request = |items: Vec<WrittenItem>, origin: (&str, Option<Value>)| ItemsRequest {
             names: items.iter().map(|item| item.name.clone()).collect(),
             body: object(
                 [origin, ("items", Some(items.into_iter().map(WrittenItem::into_json).collect()))]
@@ -169,9 +170,9 @@ impl WrittenStep {
         };
         Ok(if let Some(content) = self.user.or(self.system).or(self.developer) {
             let item = WrittenItem { content, label: self.label, source: None, name: self.name };
-            Action::Admit(admission(vec![item], ("channel", Some(key.into()))))
+            Action::Label(items_request(vec![item], ("channel", Some(key.into()))))
         } else if let Some(items) = self.retrieved {
-            Action::Admit(admission(items, ("channel", Some(key.into()))))
+            Action::Label(items_request(items, ("channel", Some(key.into()))))
         } else if let Some(tool) = self.call {
             let check = object([
                 ("tool", Some(tool.as_str().into())),
@@ -181,20 +182,20 @@ impl WrittenStep {
                 ("worker", given(self.worker)),
                 ("annotations", self.annotations),
             ]);
-            Action::Call { tool, check, result: self.returns.map(|items| admission(items, ("call_id", None))) }
+            Action::Call { tool, check, result: self.returns.map(|items| items_request(items, ("call_id", None))) }
         } else if let Some(call_id) = self.finish {
-            Action::Admit(admission(self.returns.unwrap_or_default(), ("call_id", Some(call_id.into()))))
+            Action::Label(items_request(self.returns.unwrap_or_default(), ("call_id", Some(call_id.into()))))
         } else if let Some(variable_id) = self.inspect {
             Action::Inspect(json!({"variable_id": variable_id}))
         } else if let Some(text) = self.output {
             Action::Output(json!({"text": text}))
         } else if let Some(call_id) = self.approve.or(self.reject) {
-            Action::Decide { call_id, decision: key }
+            Action::Decide { call_id, decision: if key == "approve" { Ruling::Approve } else { Ruling::Reject } }
         } else if let Some(name) = self.child {
             Action::OpenChild { name, grants: self.session }
         } else if let Some(content) = self.returned {
             let body = object([("content", Some(content)), ("hide", given(self.hide))]);
-            Action::Return(Admission { body, names: vec![self.name] })
+            Action::Return(ItemsRequest { body, names: vec![self.name] })
         } else if self.unlock == Some(true) {
             Action::Unlock
         } else {
@@ -241,10 +242,10 @@ impl Scope {
             return Err((format!("no earlier step opens the child `{child}`"), suggestion));
         }
         match &step.action {
-            Action::Admit(admission) | Action::Return(admission) => self.admit_items(admission)?,
+            Action::Label(items_request) | Action::Return(items_request) => self.admit_items(items_request)?,
             Action::Call { check, result, .. } => {
                 self.knows_names_in(check)?;
-                result.iter().try_for_each(|admission| self.admit_items(admission))?;
+                result.iter().try_for_each(|items_request| self.admit_items(items_request))?;
             }
             Action::Inspect(body) | Action::Output(body) => self.knows_names_in(body)?,
             Action::OpenChild { name, .. } => self.children.extend([name.clone()]),
@@ -253,9 +254,9 @@ impl Scope {
         self.knows_names_in(&step.expected)
     }
 
-    fn admit_items(&mut self, admission: &Admission) -> Result<(), Mistake> {
-        self.knows_names_in(&admission.body)?;
-        for name in admission.names.iter().flatten() {
+    fn admit_items(&mut self, items_request: &ItemsRequest) -> Result<(), Mistake> {
+        self.knows_names_in(&items_request.body)?;
+        for name in items_request.names.iter().flatten() {
             if !is_name(name) {
                 return Err((format!("`{name}` cannot be a name"), Some("use letters, digits, `_` and `-`".into())));
             }

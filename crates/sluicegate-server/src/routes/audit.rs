@@ -1,12 +1,12 @@
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
-use sluicegate_api::event::{Body, Event};
+use sluicegate_api::event::Body;
 use sluicegate_api::ids::{Digest, SessionId, ToolName};
-use sluicegate_api::{Decision, ViolationType};
+use sluicegate_api::{AuditPage, Decision, PolicyText, ViolationType};
 use sluicegate_store::AuditFilter;
+use utoipa::IntoParams;
 use utoipa::openapi::{Object, Type};
-use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Reply};
 use crate::http::auth::Caller;
@@ -42,17 +42,6 @@ fn event_types() -> Object {
     Object::builder().schema_type(Type::String).enum_values(Some(Body::NAMES.iter().copied())).build()
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct AuditPage {
-    /// A page can be short, and a filtered one empty, without being the last.
-    #[schema(value_type = Vec<Event>)]
-    events: Vec<Box<RawValue>>,
-    /// The `after` that gives the next page; null on the last.
-    next: Option<String>,
-    /// The `after` that gives whatever follows this page, whenever it is committed.
-    resume: String,
-}
-
 /// Read the audit trail, oldest first
 ///
 /// An agent reads its own sessions' events. No event holds content.
@@ -84,13 +73,6 @@ pub async fn audit(app: App, caller: Caller, Params(query): Params<Filter>) -> R
     }
     let events = page.events.into_iter().map(|event| RawValue::from_string(event.json)).collect::<Result<_, _>>()?;
     Ok(Json(AuditPage { events, next: page.next.map(|next| next.to_string()), resume: page.resume.to_string() }))
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct PolicyText {
-    digest: Digest,
-    /// The file, as it was loaded.
-    text: String,
 }
 
 /// The policy in force

@@ -1,10 +1,10 @@
 use axum::http::StatusCode;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sluicegate_api::ids::Name;
-use sluicegate_api::{AcceptPinsRequest, PinChange, PinsReply, PinsRequest};
+use sluicegate_api::{AcceptPinsRequest, PinChanges, PinsReply, PinsRequest};
 use sluicegate_engine::ops::pins::{self, Subject};
 use sluicegate_store::SessionFilter;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::{App, Reply};
 use crate::http::auth::{Agent, Approver};
@@ -32,11 +32,6 @@ pub async fn check_pins(app: App, Agent(caller): Agent, Body(request): Body<Pins
 #[into_params(parameter_in = Query)]
 pub struct PinFilter {
     server: Option<Name>,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct PinChanges {
-    changes: Vec<PinChange>,
 }
 
 /// List the descriptions that are withheld

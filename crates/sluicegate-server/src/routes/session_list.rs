@@ -1,9 +1,10 @@
 use axum::http::Uri;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sluicegate_api::ids::SessionId;
+use sluicegate_api::{SessionList, SessionSummary};
 use sluicegate_store::{Ending, Principal, SessionFilter, SessionRow};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::{App, Reply};
 use crate::http::auth::Caller;
@@ -25,40 +26,15 @@ pub struct Filter {
     limit: Option<usize>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct SessionList {
-    sessions: Vec<SessionSummary>,
-    /// The `after` that gives the next page, once percent-encoded; null on the last.
-    next: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct SessionSummary {
-    id: String,
-    /// The name of the credential that created it.
-    owner: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    parent: Option<String>,
-    /// `open`, `deleted`, `erased` or `pruned`.
-    status: &'static str,
-    #[schema(value_type = String, format = DateTime)]
-    created_at: Timestamp,
-    /// The time of its last event.
-    #[schema(value_type = String, format = DateTime)]
-    active_at: Timestamp,
-}
-
-impl From<SessionRow> for SessionSummary {
-    fn from(row: SessionRow) -> Self {
-        let time = |ms| Timestamp::from_millisecond(ms).unwrap_or_default();
-        Self {
-            id: row.id,
-            owner: row.owner,
-            parent: row.parent,
-            status: row.ending.map_or("open", Ending::as_str),
-            created_at: time(row.created_ms),
-            active_at: time(row.active_ms),
-        }
+fn summary(row: SessionRow) -> SessionSummary {
+    let time = |ms| Timestamp::from_millisecond(ms).unwrap_or_default();
+    SessionSummary {
+        id: row.id,
+        owner: row.owner,
+        parent: row.parent,
+        status: row.ending.map_or("open", Ending::as_str).to_owned(),
+        created_at: time(row.created_ms),
+        active_at: time(row.active_ms),
     }
 }
 
@@ -78,6 +54,6 @@ pub async fn list_sessions(app: App, caller: Caller, uri: Uri, Params(query): Pa
     let after = query.after.as_ref().map(SessionId::as_str);
     let page = app.store.sessions(filter, after, page_size(query.limit, 100)?).await?;
     let is_reserved = |row: &SessionRow| row.id.parse().is_ok_and(|id: SessionId| id.is_reserved());
-    let sessions = page.items.into_iter().filter(|row| !is_reserved(row)).map(SessionSummary::from).collect();
+    let sessions = page.items.into_iter().filter(|row| !is_reserved(row)).map(summary).collect();
     Ok(Json(SessionList { sessions, next: page.next }))
 }

@@ -2,7 +2,7 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use sluicegate_api::ids::{SessionId, VariableId};
 use sluicegate_api::{
-    Cause, LabelReply, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest, UnlockRequest,
+    Cause, Erased, LabelReply, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest, UnlockRequest,
 };
 use sluicegate_engine::session::{Kind, Meta};
 use sluicegate_engine::{Step, ops};
@@ -158,12 +158,6 @@ pub async fn unlock_session(
 pub async fn delete_session(app: App, Agent(caller): Agent, Id(id): Id<SessionId>) -> Result<StatusCode, Problem> {
     app.end(&caller, &id, Ending::Delete, ops::delete).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct Erased {
-    /// The session, and its children.
-    erased: Vec<SessionId>,
 }
 
 /// Destroy a session's key

@@ -1,7 +1,8 @@
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sluicegate_api::ids::SessionId;
+use sluicegate_api::{Flaw, FlawType, Verification};
 use sluicegate_store::{self as store, EventId};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::{App, Reply};
 use crate::http::auth::{Caller, Role};
@@ -21,40 +22,13 @@ pub struct Scope {
     after: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
-pub struct Verification {
-    /// The sessions that start on this page.
-    sessions: u64,
-    /// The events checked on this page.
-    events: u64,
-    flaws: Vec<Flaw>,
-    /// How many events the store has ever committed.
-    committed: i64,
-    /// On the last page of a whole store: how many of those no chain accounts for. They were removed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    unaccounted: Option<i64>,
-    /// The `after` that checks the next events; null on the last page.
-    next: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Flaw {
-    session_id: String,
-    seq: i64,
-    /// `edited`, `reordered`, or `removed` if events just before this one are gone.
-    #[serde(rename = "type")]
-    kind: &'static str,
-}
-
-impl From<(EventId, store::Flaw)> for Flaw {
-    fn from((EventId { session_id, seq }, flaw): (EventId, store::Flaw)) -> Self {
-        let kind = match flaw {
-            store::Flaw::Edited => "edited",
-            store::Flaw::Removed => "removed",
-            store::Flaw::Reordered => "reordered",
-        };
-        Self { session_id, seq, kind }
-    }
+fn flaw((EventId { session_id, seq }, flaw): (EventId, store::Flaw)) -> Flaw {
+    let kind = match flaw {
+        store::Flaw::Edited => FlawType::Edited,
+        store::Flaw::Removed => FlawType::Removed,
+        store::Flaw::Reordered => FlawType::Reordered,
+    };
+    Flaw { session_id, seq, kind }
 }
 
 /// Check the hash chains, a page of events at a time
@@ -81,7 +55,7 @@ pub async fn verify(app: App, caller: Caller, Params(scope): Params<Scope>) -> R
     Ok(Json(Verification {
         sessions: page.sessions,
         events: page.events,
-        flaws: page.flaws.into_iter().map(Flaw::from).collect(),
+        flaws: page.flaws.into_iter().map(flaw).collect(),
         committed,
         unaccounted,
         next: page.next.map(|next| format!("{}_{}", next.seq, hex::encode(next.session_id))),

@@ -17,10 +17,6 @@ impl Progress {
         Self { what, done: 0, reported: Instant::now(), on_screen: false }
     }
 
-    pub fn done(&self) -> u64 {
-        self.done
-    }
-
     pub fn advance(&mut self, count: u64, at_most: Option<u64>) {
         self.done += count;
         let is_terminal = stderr().is_terminal();

@@ -39,7 +39,7 @@ pub struct Args {
 
 /// What a file is played against.
 #[derive(PartialEq)]
-enum Subject {
+enum Testbed {
     Policy(PolicyText),
     Service(String),
 }
@@ -47,21 +47,21 @@ enum Subject {
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let found = discover(&args.paths)?;
     ensure!(!found.files.iter().all(ScenarioFile::is_empty), "found no scenarios to run");
-    let mut groups: Vec<(Subject, Vec<&ScenarioFile>)> = Vec::new();
+    let mut groups: Vec<(Testbed, Vec<&ScenarioFile>)> = Vec::new();
     for file in &found.files {
-        let subject = args.subject_of(file)?;
-        match groups.iter_mut().find(|(known, _)| *known == subject) {
+        let testbed = args.testbed_of(file)?;
+        match groups.iter_mut().find(|(known, _)| *known == testbed) {
             Some((_, files)) => files.push(file),
-            None => groups.push((subject, vec![file])),
+            None => groups.push((testbed, vec![file])),
         }
     }
 
     let skipped = found.skipped.iter().map(|path| path.display().to_string()).collect();
     let mut report = Report { skipped, ..Report::default() };
-    for (subject, files) in groups {
-        match subject {
-            Subject::Policy(policy) => on_throwaway(&policy, &files, &mut report).await?,
-            Subject::Service(url) => {
+    for (testbed, files) in groups {
+        match testbed {
+            Testbed::Policy(policy) => on_throwaway(&policy, &files, &mut report).await?,
+            Testbed::Service(url) => {
                 on_service(&Connection { url, data_dir: args.data_dir.clone() }, &files, &mut report).await?;
             }
         }
@@ -76,19 +76,19 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 impl Args {
     /// A variable never displaces a file's own policy. One left set for another command would have the scenarios
     /// pass against a policy that their author was not testing.
-    fn subject_of(&self, file: &ScenarioFile) -> anyhow::Result<Subject> {
+    fn testbed_of(&self, file: &ScenarioFile) -> anyhow::Result<Testbed> {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
         Ok(if let Some(url) = &self.url {
-            Subject::Service(url.clone())
+            Testbed::Service(url.clone())
         } else if let Some(path) = &self.policy {
-            Subject::Policy(PolicyText::load(path)?)
+            Testbed::Policy(PolicyText::load(path)?)
         } else if let Some(own) = file.policy()? {
-            Subject::Policy(own)
+            Testbed::Policy(own)
         } else if let Some(path) = variable("SLUICEGATE_POLICY") {
-            Subject::Policy(PolicyText::load(path.as_ref())?)
+            Testbed::Policy(PolicyText::load(path.as_ref())?)
         } else {
             let advice = || format!("{} names no policy; add `policy:`, or give --policy or --url", file.origin());
-            Subject::Service(variable("SLUICEGATE_URL").with_context(advice)?)
+            Testbed::Service(variable("SLUICEGATE_URL").with_context(advice)?)
         })
     }
 }

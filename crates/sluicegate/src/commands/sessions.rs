@@ -4,8 +4,10 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
-use serde_json::{Value, json};
-use sluicegate_client::{Client, Pages, segment, terminal_safe};
+use serde_json::json;
+use sluicegate_api::SessionSummary;
+use sluicegate_api::ids::SessionId;
+use sluicegate_client::{Client, Pages, terminal_safe};
 
 use super::connect::Connection;
 use super::output::{json_line, print};
@@ -18,7 +20,7 @@ pub enum Verb {
     /// Destroy the keys of the sessions named, or of all of one principal's. This cannot be undone
     Erase {
         #[arg(value_name = "ID", required_unless_present = "tenant", conflicts_with = "tenant")]
-        ids: Vec<String>,
+        ids: Vec<SessionId>,
         #[command(flatten)]
         options: Options,
     },
@@ -48,12 +50,8 @@ pub async fn run(verb: Verb) -> anyhow::Result<ExitCode> {
 }
 
 impl Options {
-    fn sessions<'a>(&'a self, client: &'a Client) -> Pages<'a> {
-        client.pages(
-            "/sessions",
-            "sessions",
-            [("tenant_id", self.tenant.as_deref()), ("user_id", self.user.as_deref())],
-        )
+    fn sessions<'a>(&'a self, client: &'a Client) -> Pages<'a, SessionSummary> {
+        client.sessions(&[("tenant_id", self.tenant.as_deref()), ("user_id", self.user.as_deref())])
     }
 }
 
@@ -67,21 +65,20 @@ async fn list(options: &Options) -> anyhow::Result<()> {
     let (mut pages, mut header) = (options.sessions(&client), Some(["STATUS", "LAST EVENT", "OWNER", "ID"]));
     while let Some(sessions) = pages.next_page().await? {
         if options.json {
-            print(sessions.iter().map(json_line).collect::<String>())?;
+            print(sessions.iter().map(|session| json_line(&json!(session))).collect::<String>())?;
         } else {
-            let fields = ["status", "active_at", "owner", "id"];
-            let rows = sessions.iter().map(|session| fields.map(|name| session[name].as_str().unwrap_or_default()));
-            print(header.take().into_iter().chain(rows).map(row).collect::<String>())?;
+            let rows = sessions.iter().map(|it| row([&it.status, &it.active_at.to_string(), &it.owner, &it.id]));
+            print(header.take().map(row).into_iter().chain(rows).collect::<String>())?;
         }
     }
     Ok(())
 }
 
-async fn erase(mut ids: Vec<String>, options: &Options) -> anyhow::Result<()> {
+async fn erase(mut ids: Vec<SessionId>, options: &Options) -> anyhow::Result<()> {
     let client = options.connection.approver()?;
     if options.tenant.is_some() {
         let sessions = options.sessions(&client).all().await?;
-        ids.extend(sessions.iter().filter_map(|session| session["id"].as_str()).map(str::to_owned));
+        ids.extend(sessions.iter().filter_map(|session| session.id.parse().ok()));
     }
     if ids.is_empty() {
         eprintln!("No sessions.");
@@ -91,15 +88,13 @@ async fn erase(mut ids: Vec<String>, options: &Options) -> anyhow::Result<()> {
     for id in &ids {
         // A child goes with its parent.
         if !erased.contains(id) {
-            let reply = client.post(&format!("/sessions/{}/erase", segment(id)), &json!({})).await;
-            let reply = reply.with_context(|| format!("cannot erase {id}"))?;
-            let gone = reply.get("erased").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
-            for id in gone.filter(|id| erased.insert((*id).to_owned())) {
+            let reply = client.erase_session(id).await.with_context(|| format!("cannot erase {id}"))?;
+            for id in reply.erased.into_iter().filter(|id| erased.insert(id.clone())) {
                 progress.clear();
                 if options.json {
                     print(json_line(&json!({"id": id, "status": "erased"})))?;
                 } else {
-                    print(format_args!("erased {}\n", terminal_safe(id)))?;
+                    print(format_args!("erased {}\n", terminal_safe(id.as_str())))?;
                 }
             }
         }

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use clap::builder::NonEmptyStringValueParser;
-use serde_json::json;
-use sluicegate_client::{segment, terminal_safe};
+use sluicegate_api::UnlockRequest;
+use sluicegate_api::ids::SessionId;
+use sluicegate_client::terminal_safe;
 
 use super::connect::Connection;
 use super::output::{print, print_json, refusal_as_failure};
@@ -12,8 +12,7 @@ use super::output::{print, print_json, refusal_as_failure};
 #[derive(clap::Args)]
 pub struct Args {
     /// The session's id
-    #[arg(value_parser = NonEmptyStringValueParser::new())]
-    session: String,
+    session: SessionId,
     /// A note for the audit trail
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -32,12 +31,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 async fn unlock(args: &Args) -> anyhow::Result<()> {
-    let (client, path) = (args.connection.approver()?, format!("/sessions/{}", segment(&args.session)));
-    let was_locked = client.get(&format!("{path}?limit=1")).await?.get("locked") == Some(&true.into());
-    let session = client.post(&format!("{path}/unlock"), &json!({"reason": args.reason, "lock": args.lock})).await?;
+    let client = args.connection.approver()?;
+    let was_locked = client.session(&args.session).await?.locked;
+    let session = client.unlock(&args.session, &UnlockRequest { reason: args.reason.clone(), lock: args.lock }).await?;
     if args.json {
         return Ok(print_json(&session)?);
     }
-    let name = terminal_safe(&args.session);
+    let name = terminal_safe(args.session.as_str());
     Ok(print(if was_locked { format!("unlocked {name}\n") } else { format!("{name} was not locked\n") })?)
 }

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::builder::NonEmptyStringValueParser;
-use serde_json::Value;
-use sluicegate_client::{Client, Error, query, terminal_safe};
+use serde_json::value::RawValue;
+use sluicegate_api::AuditPage;
+use sluicegate_client::{Client, Error, terminal_safe, terminal_safe_json};
 
 use super::parse_since;
 use crate::commands::connect::Connection;
-use crate::commands::output::json_line;
 use crate::commands::progress::Progress;
 
 const POLL: Duration = Duration::from_millis(250);
@@ -54,10 +54,9 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let client = args.connection.auditor()?;
     let mut cursor = args.cursor_file.as_deref().map(read_cursor).transpose()?.unwrap_or_default();
     let mut progress = Progress::new("events exported");
-    let mut page = client.get(&args.path(&cursor)).await?;
+    let mut page = args.page(&client, &cursor).await?;
     loop {
-        let Page { events, has_next, resume } =
-            Page::read(page).context("the reply is not a page of the audit trail")?;
+        let AuditPage { events, next, resume } = page;
         match print(&events) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
             printed => printed.context("cannot write the events")?,
@@ -68,7 +67,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
         cursor = resume;
 
-        if has_next {
+        if next.is_some() {
             if !io::stdout().is_terminal() {
                 progress.advance(events.len() as u64, None);
             }
@@ -78,29 +77,19 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         } else {
             break;
         }
-        let path = args.path(&cursor);
-        page = if args.follow { get_when_available(&client, &path).await? } else { client.get(&path).await? };
+        page = if args.follow {
+            args.page_when_available(&client, &cursor).await?
+        } else {
+            args.page(&client, &cursor).await?
+        };
     }
     Ok(ExitCode::SUCCESS)
 }
 
-struct Page {
-    events: Vec<Value>,
-    has_next: bool,
-    resume: String,
-}
-
-impl Page {
-    fn read(mut page: Value) -> Option<Self> {
-        let events = std::mem::take(page.get_mut("events")?.as_array_mut()?);
-        Some(Self { events, has_next: !page.get("next")?.is_null(), resume: page.get("resume")?.as_str()?.to_owned() })
-    }
-}
-
 impl Args {
-    fn path(&self, after: &str) -> String {
+    async fn page(&self, client: &Client, after: &str) -> Result<AuditPage, Error> {
         let Self { session, kind, decision, violation, tool, since, .. } = self;
-        let query = query([
+        let filters = [
             ("limit", Some("1000")),
             ("after", Some(after)),
             ("session_id", session.as_deref()),
@@ -109,30 +98,31 @@ impl Args {
             ("violation", violation.as_deref()),
             ("tool", tool.as_deref()),
             ("since", since.as_deref()),
-        ]);
-        format!("/audit?{query}")
+        ];
+        client.audit_page(&filters).await
     }
-}
 
-async fn get_when_available(client: &Client, path: &str) -> Result<Value, Error> {
-    let mut has_warned = false;
-    loop {
-        match client.get(path).await {
-            Err(error @ (Error::Unreachable { .. } | Error::Problem { status: 500.., .. })) => {
-                if !std::mem::replace(&mut has_warned, true) {
-                    eprintln!("{}; waiting for it", terminal_safe(&error.to_string()));
+    async fn page_when_available(&self, client: &Client, after: &str) -> Result<AuditPage, Error> {
+        let mut has_warned = false;
+        loop {
+            match self.page(client, after).await {
+                Err(error @ (Error::Unreachable { .. } | Error::Problem { status: 500.., .. })) => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        eprintln!("{}; waiting for it", terminal_safe(&error.to_string()));
+                    }
+                    tokio::time::sleep(POLL).await;
                 }
-                tokio::time::sleep(POLL).await;
+                outcome => return outcome,
             }
-            outcome => return outcome,
         }
     }
 }
 
 /// A reader that has left is an error here, since the cursor must not pass events that nobody got.
-fn print(events: &[Value]) -> io::Result<()> {
+fn print(events: &[Box<RawValue>]) -> io::Result<()> {
     let mut output = io::stdout().lock();
-    output.write_all(events.iter().map(json_line).collect::<String>().as_bytes())?;
+    output
+        .write_all(events.iter().map(|event| terminal_safe_json(event.get()) + "\n").collect::<String>().as_bytes())?;
     output.flush()
 }
 

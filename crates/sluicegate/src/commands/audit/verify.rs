@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::Context;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sluicegate_api::ids::SessionId;
-use sluicegate_client::{query, terminal_safe};
+use sluicegate_api::{Flaw, FlawType};
+use sluicegate_client::terminal_safe;
 
 use crate::commands::connect::Connection;
 use crate::commands::output::{counted, exit_code, print, print_json};
@@ -27,26 +27,15 @@ pub struct Args {
     connection: Connection,
 }
 
-/// One page's findings, or all pages'.
-#[derive(Default, Deserialize, Serialize)]
+/// What all the pages showed.
+#[derive(Default, Serialize)]
 struct Findings {
     sessions: u64,
     events: u64,
-    committed: u64,
+    committed: i64,
     unaccounted: Option<i64>,
     flaws: Vec<Flaw>,
-    #[serde(skip_serializing)]
-    next: Option<String>,
-    #[serde(skip_deserializing)]
     sound: bool,
-}
-
-#[derive(Deserialize, Serialize)]
-struct Flaw {
-    session_id: String,
-    seq: i64,
-    #[serde(rename = "type")]
-    kind: String,
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -61,17 +50,16 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn gather(args: &Args) -> anyhow::Result<Findings> {
     let client = args.connection.auditor()?.with_timeout(PAGE_TIMEOUT);
-    let session = args.session.as_ref().map(SessionId::as_str);
     let mut progress = Progress::new("events checked");
-    let mut all = Findings::default();
+    let (mut all, mut after) = (Findings::default(), None);
     loop {
-        let query = query([("session_id", session), ("after", all.next.as_deref())]);
-        let page = client.get(&format!("/audit/verify?{query}")).await?;
-        let mut page: Findings = serde_json::from_value(page).context("the reply is not a verification")?;
-        progress.advance(page.events, Some(page.committed));
-        all.flaws.append(&mut page.flaws);
-        all = Findings { sessions: all.sessions + page.sessions, events: progress.done(), flaws: all.flaws, ..page };
-        if all.next.is_none() {
+        let page = client.verify(args.session.as_ref(), after.as_deref()).await?;
+        progress.advance(page.events, page.committed.try_into().ok());
+        all.sessions += page.sessions;
+        all.events += page.events;
+        all.flaws.extend(page.flaws);
+        (all.committed, all.unaccounted, after) = (page.committed, page.unaccounted, page.next);
+        if after.is_none() {
             all.sound = all.flaws.is_empty() && (args.session.is_some() || all.unaccounted == Some(0));
             return Ok(all);
         }
@@ -81,11 +69,10 @@ async fn gather(args: &Args) -> anyhow::Result<Findings> {
 fn describe(findings: &Findings) -> Vec<String> {
     let mut lines = Vec::new();
     for Flaw { session_id, seq, kind } in &findings.flaws {
-        let what = match kind.as_str() {
-            "edited" => "is not what was written",
-            "removed" => "follows one or more that were removed",
-            "reordered" => "was moved before the one that it follows",
-            other => &terminal_safe(other),
+        let what = match kind {
+            FlawType::Edited => "is not what was written",
+            FlawType::Removed => "follows one or more that were removed",
+            FlawType::Reordered => "was moved before the one that it follows",
         };
         lines.push(format!("session {}: event {seq} {what}", terminal_safe(session_id)));
     }

@@ -8,10 +8,8 @@ use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Context;
 use changes::Changes;
 use refusals::Refusals;
-use serde_json::Value;
 use sluicegate_api::event::{Body, Event};
 use sluicegate_api::ids::{Digest, SessionId};
 use sluicegate_client::Client;
@@ -57,12 +55,12 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
     let (mut refusals, mut changes) = (Refusals::default(), Changes::default());
     let (mut policies, mut sessions) = (HashMap::new(), HashMap::new());
-    let mut pages = client.pages("/audit", "events", filters);
+    let mut pages = client.events(&filters);
     let mut progress = Progress::new("checks read");
     while let Some(page) = pages.next_page().await? {
         progress.advance(page.len() as u64, None);
         for event in page {
-            let Event { session_id, policy, body: Body::Check(check), .. } = read_event(event)? else { continue };
+            let Event { session_id, policy, body: Body::Check(check), .. } = event else { continue };
             // The check that collects a person's decision repeats a call that is counted already.
             if check.collects.is_some() {
                 continue;
@@ -89,19 +87,14 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn read_event(event: Value) -> anyhow::Result<Event> {
-    serde_json::from_value(event).context("cannot read an audit event; use the service's own version of sluicegate")
-}
-
 async fn fetch_policy(client: &Client, digest: Digest) -> anyhow::Result<Written> {
-    let reply = client.get(&format!("/policies/{digest}")).await?;
-    let text = reply.get("text").and_then(Value::as_str).unwrap_or_default();
-    Ok(Written::new(Policy::parse(text, &format!("the recorded policy {digest}"))?))
+    let text = client.policy(digest).await?.text;
+    Ok(Written::new(Policy::parse(&text, &format!("the recorded policy {digest}"))?))
 }
 
 async fn fetch_grants(client: &Client, session: &SessionId) -> anyhow::Result<Grants> {
-    let mut pages = client.pages("/audit", "events", [("session_id", Some(session.as_str())), ("limit", Some("1"))]);
-    let first = pages.next_page().await?.and_then(|page| page.into_iter().next()).map(read_event).transpose()?;
+    let mut pages = client.events(&[("session_id", Some(session.as_str())), ("limit", Some("1"))]);
+    let first = pages.next_page().await?.and_then(|page| page.into_iter().next());
     Ok(match first.map(|event| event.body) {
         Some(Body::SessionCreated(created)) => {
             Grants { capabilities: created.capabilities, principals: created.principals }

@@ -1,0 +1,57 @@
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use utoipa::ToSchema;
+
+use crate::event::Event;
+use crate::ids::Digest;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct AuditPage {
+    /// A page can be short, and a filtered one empty, without being the last.
+    #[schema(value_type = Vec<Event>)]
+    pub events: Vec<Box<RawValue>>,
+    /// The `after` that gives the next page; null on the last.
+    pub next: Option<String>,
+    /// The `after` that gives whatever follows this page, whenever it is committed.
+    pub resume: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct PolicyText {
+    pub digest: Digest,
+    /// The file, as it was loaded.
+    pub text: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Verification {
+    /// The sessions that start on this page.
+    pub sessions: u64,
+    /// The events checked on this page.
+    pub events: u64,
+    pub flaws: Vec<Flaw>,
+    /// How many events the store has ever committed.
+    pub committed: i64,
+    /// On the last page of a whole store: how many of those no chain accounts for. They were removed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unaccounted: Option<i64>,
+    /// The `after` that checks the next events; null on the last page.
+    pub next: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Flaw {
+    pub session_id: String,
+    pub seq: i64,
+    #[serde(rename = "type")]
+    pub kind: FlawType,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FlawType {
+    Edited,
+    /// The events just before this one are gone.
+    Removed,
+    Reordered,
+}
