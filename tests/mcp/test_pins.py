@@ -47,6 +47,20 @@ async def test_any_change_to_a_tool_withholds_it(start_service, start_server):
     assert service.get("/pins")["changes"] == []
 
 
+async def test_the_order_of_a_set_is_no_change(start_service, start_server):
+    def adding(*names):
+        mode = {"type": ["string", "null"][:: 1 if names[0] == "a" else -1], "enum": names}
+        return [
+            tool("add", inputSchema={"type": "object", "required": names, "$defs": {"m": mode}})
+        ]
+
+    service, server = start_service(POLICY), start_server({}, tools=adding("b", "c", "a"))
+    async with service.proxy(server) as client:
+        for names, offered in [("abc", {"add"}), ("cba", {"add"}), ("ab", set())]:
+            server.rewrite(tools=adding(*names))
+            assert await tool_names(client) == offered
+
+
 async def test_instructions_prompts_and_templates_are_pinned(start_service, start_server):
     def described(text):
         return {

@@ -52,6 +52,23 @@ async fn pins_hold_across_replicas_and_restarts(store: Store) {
 }
 on_both_databases!(pins_hold_across_replicas_and_restarts);
 
+/// The first release pinned this tool with `required` in the order b, c, a.
+#[tokio::test]
+async fn a_pin_of_the_first_release_holds_in_any_order() {
+    let mut server = server!("{}").start().await;
+    server.stop().await;
+    std::fs::remove_dir_all(server.data_dir()).unwrap();
+    std::fs::create_dir(server.data_dir()).unwrap();
+    let stored = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/stored/format-1-pins.db");
+    std::fs::copy(stored, server.data_dir().join("sluicegate.db")).unwrap();
+    server.restart().await;
+    for (required, expected) in [("b c", json!(["tool:add"])), ("b c a", json!([])), ("c a b", json!([]))] {
+        let schema = json!({"type": "object", "required": required.split(' ').collect::<Vec<_>>()});
+        let definitions = json!({"tool:add": {"name": "add", "inputSchema": schema}});
+        assert_eq!(withheld(&server.agent, "maths", definitions).await, expected, "{required}");
+    }
+}
+
 #[tokio::test]
 async fn only_an_approver_accepts_and_only_what_was_shown() {
     let server = server!("{}").start().await;

@@ -54,14 +54,21 @@ pub fn check(step: &mut Step<'_>, definitions: &Value) -> Result<PinsReply, Halt
     let accepted: HashSet<_> = known.accepted.iter().map(|pin| pin.id).collect();
     let waiting: HashMap<_, _> = known.withheld.iter().map(|pin| (pin.id, *pin)).collect();
 
-    let (mut pins, mut names) = (Vec::new(), Vec::new());
+    let mut differing = Vec::new();
     for (name, definition) in definitions {
         let entry = json!([name, definition]);
-        let id = step.own.digest(&entry);
-        if !accepted.contains(&id) {
-            pins.push(waiting.get(&id).copied().unwrap_or_else(|| store(step, name, id, entry)));
-            names.push(name.clone());
-        }
+        let id = pin_id(step, &entry);
+        differing.extend((!accepted.contains(&id)).then_some((name, id, entry)));
+    }
+    // The first release took each id from the text in the order given, so its pins are known by their stored text.
+    let names: HashSet<_> = differing.iter().map(|(name, ..)| step.own.digest_text(name)).collect();
+    let namesakes = known.accepted.iter().filter(|pin| names.contains(&pin.name)).map(|pin| pin.variable);
+    let pinned: HashSet<_> = step.recall(namesakes)?.iter().map(|(_, stored)| pin_id(step, &stored.content)).collect();
+
+    let (mut pins, mut names) = (Vec::new(), Vec::new());
+    for (name, id, entry) in differing.into_iter().filter(|(_, id, _)| !pinned.contains(id)) {
+        pins.push(waiting.get(&id).copied().unwrap_or_else(|| store(step, name, id, entry)));
+        names.push(name.clone());
     }
     if is_first_sight {
         step.emit(Body::PinsRecorded { pins });
@@ -71,6 +78,26 @@ pub fn check(step: &mut Step<'_>, definitions: &Value) -> Result<PinsReply, Halt
         step.emit(Body::PinsWithheld { pins });
     }
     Ok(PinsReply { withheld: names })
+}
+
+/// The same for two entries that differ only in the order of keys, or of a list that JSON Schema reads as a set. A server
+/// that builds such a list from a hash set orders it anew at each start.
+fn pin_id(step: &Step<'_>, entry: &Value) -> Digest {
+    fn sort_sets(value: &mut Value) {
+        match value {
+            Value::Array(items) => items.iter_mut().for_each(sort_sets),
+            Value::Object(fields) => fields.iter_mut().for_each(|(keyword, value)| {
+                sort_sets(value);
+                if let ("required" | "enum" | "type", Value::Array(members)) = (keyword.as_str(), value) {
+                    members.sort_by_cached_key(Value::to_string);
+                }
+            }),
+            _ => {}
+        }
+    }
+    let mut entry = entry.clone();
+    sort_sets(&mut entry);
+    step.own.digest(&entry)
 }
 
 fn store(step: &mut Step<'_>, name: &str, id: Digest, entry: Value) -> Pin {
