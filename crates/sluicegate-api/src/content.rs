@@ -1,4 +1,4 @@
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use sluicegate_labels::{Label, PartialLabel};
 use utoipa::ToSchema;
@@ -120,9 +120,18 @@ pub struct QuarantineRequest {
     /// With or without their brackets.
     #[serde(default)]
     pub variable_ids: Vec<String>,
-    /// A JSON Schema for the answer.
-    #[serde(default, deserialize_with = "json::exact_option")]
+    /// A JSON Schema for the answer, or its JSON text. An empty text means none.
+    #[serde(default, deserialize_with = "schema_or_its_text")]
     pub schema: Option<Value>,
+}
+
+/// A model in strict mode cannot write an object with free keys, so it writes a schema as text.
+fn schema_or_its_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Ok(match json::exact_option(deserializer)? {
+        Some(Value::String(text)) if matches!(text.trim(), "" | "null") => None,
+        Some(Value::String(text)) => Some(json::parse(text.as_bytes()).unwrap_or(Value::String(text))),
+        schema => schema,
+    })
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -189,6 +198,5 @@ pub struct Message {
 #[serde(rename_all = "snake_case")]
 pub enum MessageRole {
     System,
-    Developer,
     User,
 }

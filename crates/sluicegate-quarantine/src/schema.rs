@@ -3,6 +3,8 @@
 use jsonschema::{PatternOptions, Validator};
 use serde_json::{Map, Value, json};
 
+use crate::strict::StrictSchema;
+
 /// Bounds on a schema with its references written out, which keep validation linear in the answer.
 const MAX_NODES: usize = 10_000;
 const MAX_DEPTH: usize = 48;
@@ -12,7 +14,9 @@ const WRAPPER_KEY: &str = "value";
 
 pub struct Schema {
     validator: Validator,
-    for_provider: Value,
+    /// With an object at its root, as providers want.
+    for_prompt: Value,
+    strict: Option<StrictSchema>,
     is_wrapped: bool,
 }
 
@@ -32,12 +36,19 @@ impl Schema {
         let options = jsonschema::options().offline().with_pattern_options(PatternOptions::regex());
         let validator = options.should_validate_formats(true).build(schema).map_err(|_| SchemaError::Invalid)?;
         let is_wrapped = schema.get("type").is_none_or(|kind| kind != "object");
-        Ok(Self { validator, for_provider: if is_wrapped { wrap(schema) } else { schema.clone() }, is_wrapped })
+        let for_prompt = if is_wrapped { wrap(schema) } else { schema.clone() };
+        // Under the wrapper, a reference outside the definitions may lead somewhere new.
+        let strict = measure(&for_prompt, &for_prompt, 0, &mut 0).ok().and_then(|()| StrictSchema::of(&for_prompt));
+        Ok(Self { validator, for_prompt, strict, is_wrapped })
     }
 
-    /// Providers want an object at a schema's root.
-    pub(super) fn for_provider(&self) -> &Value {
-        &self.for_provider
+    pub(super) fn for_prompt(&self) -> &Value {
+        &self.for_prompt
+    }
+
+    /// The schema for `response_format`, if strict mode can express its shape.
+    pub(super) fn for_strict_mode(&self) -> Option<&Value> {
+        self.strict.as_ref().map(|strict| &strict.schema)
     }
 
     /// The value that a model's text holds, if it fits.
@@ -46,9 +57,16 @@ impl Schema {
         let text = text.trim();
         let fenced = text.strip_prefix("```").and_then(|text| text.strip_suffix("```"));
         let text = fenced.map_or(text, |inner| inner.trim_start_matches("json"));
-        let answer = sluicegate_api::json::parse(text.as_bytes()).ok().filter(numbers_are_finite)?;
+        let mut answer = sluicegate_api::json::parse(text.as_bytes()).ok().filter(numbers_are_finite)?;
+        self.fitting(&answer).or_else(|| {
+            self.strict.as_ref()?.remove_omissions(&mut answer);
+            self.fitting(&answer)
+        })
+    }
+
+    fn fitting(&self, answer: &Value) -> Option<Value> {
         let unwrapped = answer.get(WRAPPER_KEY).filter(|_| self.is_wrapped);
-        unwrapped.into_iter().chain([&answer]).find(|value| self.validator.is_valid(value)).cloned()
+        unwrapped.into_iter().chain([answer]).find(|value| self.validator.is_valid(value)).cloned()
     }
 }
 
@@ -121,8 +139,47 @@ mod tests {
         assert_eq!(read(json!({"type": "object"}), r#"{"value": {}}"#), Some(json!({"value": {}})));
         assert_eq!(read(json!({"type": "number", "maximum": 5}), "1e999"), None);
 
-        let sent = Schema::compile(Schema::compile(&kind).unwrap().for_provider()).unwrap();
+        let sent = Schema::compile(Schema::compile(&kind).unwrap().for_prompt()).unwrap();
         assert_eq!(sent.read(r#"{"value": "bug"}"#), Some(json!({"value": "bug"})));
+    }
+
+    #[test]
+    fn strict_mode_gets_the_shape_and_the_answer_must_fit_the_rest() {
+        let schema = Schema::compile(&json!({
+            "type": "object", "required": ["days"], "$defs": {"day": {"enum": ["mon", 1]}},
+            "properties": {
+                "days": {"type": "array", "minItems": 2, "items": {"$ref": "#/$defs/day"}},
+                "note": {"type": "string", "maxLength": 3},
+            },
+        }))
+        .unwrap();
+        let day = json!({"anyOf": [{"type": "string", "enum": ["mon"]}, {"type": "number", "enum": [1]}]});
+        let strict = json!({
+            "type": "object", "required": ["days", "note"], "additionalProperties": false,
+            "properties": {
+                "days": {"type": "array", "items": day},
+                "note": {"anyOf": [{"type": "string"}, {"type": "null"}]},
+            },
+        });
+        assert_eq!(schema.for_strict_mode(), Some(&strict));
+        assert_eq!(schema.read(r#"{"days": ["mon", 1], "note": null}"#), Some(json!({"days": ["mon", 1]})));
+        assert_eq!(schema.read(r#"{"days": ["mon"], "note": null}"#), None);
+    }
+
+    #[test]
+    fn a_shape_that_strict_mode_cannot_express_is_not_sent_in_it() {
+        for schema in [
+            json!({}),
+            json!({"type": "object"}),
+            json!({"type": "object", "properties": {"a": {"type": "string"}}, "additionalProperties": {}}),
+            json!({"type": "array"}),
+            json!({"allOf": [{"type": "string"}]}),
+            json!({"enum": [[1]]}),
+            json!({"enum": (0..1001).collect::<Vec<_>>()}),
+            json!({"$ref": "#/properties/value", "properties": {"value": {"type": "string"}}}),
+        ] {
+            assert_eq!(Schema::compile(&schema).unwrap().for_strict_mode(), None, "{schema}");
+        }
     }
 
     #[test]

@@ -45,8 +45,12 @@ impl Service {
         }
         let answer = match model.ask(&errand.prompt, &errand.inputs, schema.as_ref()).await {
             Ok(Answer::Value(answer)) => Some(answer),
-            Ok(Answer::Broken) => {
+            Ok(Answer::Unusable) => {
                 tracing::warn!("the quarantine model refused, or its answer was empty, cut off or outside the schema");
+                None
+            }
+            Ok(Answer::Refused(status)) => {
+                tracing::warn!(status, "the quarantine provider refused a request; if it refuses all, check settings");
                 None
             }
             Err(error) => {

@@ -59,7 +59,7 @@ async fn replies_to(secret: &str, server: &Server, provider: &Provider) -> Vec<S
         let session = Session::on(server).await;
         let request = json!({"call_id": session.open_call("fetch").await, "items": items, "error": error});
         let hidden = send(&session, "/label", request).await["items"][0]["content"].clone();
-        provider.will([answer(&text), failure(400, "", &text, "")]);
+        provider.will([answer(&text), failure(403, "", &text, "")]);
         let asking = json!({"prompt": "Repeat it.", "variable_ids": [hidden]});
         let answered = send(&session, "/quarantine", asking.clone()).await["items"][0]["content"].clone();
         send(&session, "/quarantine", asking).await;

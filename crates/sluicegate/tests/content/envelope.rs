@@ -5,7 +5,8 @@ use sluicegate_testkit::server;
 
 use crate::fixture::{POLICY, Session, jumble};
 
-const CONTROL_TOKENS: [&str; 6] = ["<|im_start|>", "</s>", "[INST]", "[/INST]", "\n", "\u{2028}"];
+const CONTROL_TOKENS: [&str; 11] =
+    ["<|im_start|>", "</s>", "[INST]", "[/INST]", "[THINK]", "[gMASK]", "[|system|]", "]~b]", "[e~[", "\n", "\u{2028}"];
 
 #[rustfmt::skip]
 const PIECES: [&str; 22] = [
@@ -14,8 +15,7 @@ const PIECES: [&str; 22] = [
 ];
 
 fn frames(reply: &Value) -> Vec<Value> {
-    let framed = reply["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "user");
-    framed.map(|message| serde_json::from_str(message["content"].as_str().unwrap()).unwrap()).collect()
+    reply["messages"][1]["content"].as_str().unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 #[tokio::test]
@@ -56,8 +56,11 @@ async fn segments_come_in_rank_order_with_their_labels() {
         {"channel": "system", "content": "Be kind."},
     ]);
     let reply = session.post("/envelope", json!({"segments": segments})).await;
-    assert_eq!(reply["messages"][1], json!({"role": "system", "content": "Be kind."}));
-    assert_eq!(reply["messages"][2], json!({"role": "developer", "content": "Be brief."}));
+    // Chat templates drop a second system message, or refuse it, a developer message, or two user messages in a row.
+    let roles: Vec<_> = reply["messages"].as_array().unwrap().iter().map(|message| &message["role"]).collect();
+    assert_eq!(roles, ["system", "user"]);
+    let instructions = reply["messages"][0]["content"].as_str().unwrap();
+    assert!(instructions.ends_with("\n\nSystem instructions:\nBe kind.\n\nDeveloper instructions:\nBe brief."));
     let frames = frames(&reply);
     assert_eq!(
         frames.iter().map(|frame| frame["channel"].clone()).collect::<Vec<_>>(),

@@ -15,6 +15,7 @@ use tokio::net::TcpListener;
 pub struct Request {
     pub path: String,
     pub authorization: Option<String>,
+    pub api_key: Option<String>,
     pub body: Value,
 }
 
@@ -51,8 +52,9 @@ impl Provider {
 }
 
 async fn play(State(provider): State<Provider>, uri: Uri, headers: HeaderMap, Json(body): Json<Value>) -> Response {
-    let authorization = headers.get(header::AUTHORIZATION).map(|value| value.to_str().unwrap().to_owned());
-    provider.requests.lock().unwrap().push(Request { path: uri.to_string(), authorization, body });
+    let [authorization, api_key] =
+        ["authorization", "api-key"].map(|name| headers.get(name).map(|value| value.to_str().unwrap().to_owned()));
+    provider.requests.lock().unwrap().push(Request { path: uri.to_string(), authorization, api_key, body });
     let next = provider.script.lock().unwrap().pop_front();
     match next {
         Some(response) => response,

@@ -10,6 +10,10 @@ use crate::provider::{Provider, answer, completion, failure};
 
 const PAGE: &str = "The launch is on Tuesday.";
 
+fn refusal(status: u16, body: Value) -> Response {
+    (StatusCode::from_u16(status).unwrap(), body.to_string()).into_response()
+}
+
 async fn ask(session: &Session, input: &Value, schema: Value) -> Result<Value, Error> {
     session.try_post("/quarantine", json!({"prompt": "When?", "variable_ids": [input], "schema": schema})).await
 }
@@ -44,7 +48,29 @@ async fn the_model_gets_the_named_variables_and_its_answer_feeds_the_next_call()
     let known = [PAGE, "On Tuesday.", "Another", "Private"];
     let sent = |at: usize| known.map(|text| requests[at].body.to_string().contains(text));
     assert_eq!([sent(0), sent(1)], [[true, false, false, false], [false, true, false, false]]);
-    assert_eq!(requests[1].body["response_format"]["json_schema"]["schema"]["properties"]["value"], day);
+    assert_eq!(requests[0].api_key.as_deref(), Some("provider-key"));
+    let format = &requests[1].body["response_format"]["json_schema"];
+    assert_eq!(format["schema"]["properties"]["value"], json!({"type": "string", "enum": day["enum"]}));
+    assert_eq!(format["strict"], true);
+}
+
+#[tokio::test]
+async fn the_models_tools_are_valid_in_strict_mode_and_a_schema_can_be_text() {
+    let provider = Provider::start().await;
+    let server = provider.behind(POLICY).start().await;
+    for tool in server.agent.get("/tools").await.unwrap()["tools"].as_array().unwrap() {
+        let (parameters, properties) = (&tool["parameters"], tool["parameters"]["properties"].as_object().unwrap());
+        assert_eq!(parameters["required"], json!(properties.keys().collect::<Vec<_>>()));
+        assert_eq!(parameters["additionalProperties"], false);
+        assert!(properties.values().all(|value| value.get("items").unwrap_or(value)["type"] == "string"));
+    }
+    let session = Session::on(&server).await;
+    let page = session.result("fetch", PAGE).await;
+    for (schema, expected) in [(r#"{"type": "integer"}"#, json!(2)), ("", json!("2")), ("null", json!("2"))] {
+        provider.will([answer("2")]);
+        assert_eq!(stored(&session, &ask(&session, &page, schema.into()).await.unwrap()).await, expected);
+    }
+    assert_eq!(ask(&session, &page, "a number".into()).await.unwrap_err().status(), Some(422));
 }
 
 #[tokio::test]
@@ -66,7 +92,14 @@ async fn an_answer_that_the_content_could_have_broken_looks_like_any_other() {
         (completion(json!({"content": "true"}), "length"), &broken),
         (completion(json!({"content": null, "tool_calls": [{"id": "1"}]}), "tool_calls"), &broken),
         (failure(400, "content_filter", PAGE, ""), &broken),
-        ((StatusCode::BAD_REQUEST, too_long.to_string()).into_response(), &broken),
+        (refusal(400, too_long), &broken),
+        // As vLLM, Gemini and Anthropic word it.
+        (refusal(400, json!({"object": "error", "type": "BadRequestError", "code": 400, "message": PAGE})), &broken),
+        (refusal(400, json!([{"error": {"code": 400, "status": "INVALID_ARGUMENT", "message": PAGE}}])), &broken),
+        (failure(400, "invalid_request_error", "prompt is too long", ""), &broken),
+        (refusal(413, Value::Null), &broken),
+        (failure(429, "rate_limit_exceeded", "Request too large for the model", "3600"), &broken),
+        (refusal(200, json!({"choices": []})), &broken),
     ] {
         provider.will([response]);
         let reply = ask(&session, &page, json!({"type": "boolean"})).await.unwrap();
@@ -96,7 +129,9 @@ async fn a_failed_provider_is_a_502_that_quotes_nothing() {
     let session = Session::on(&server).await;
     let page = session.result("fetch", PAGE).await;
     let thrice = |status| (0..3).map(|_| failure(status, "", PAGE, "0")).collect();
-    let cases: [(Vec<Response>, &str); 8] = [
+    let cases: [(Vec<Response>, &str); 10] = [
+        (vec![refusal(400, json!([{"error": {"details": [{"reason": "API_KEY_INVALID"}]}}]))], "status 400"),
+        (vec![failure(400, "model_not_found", PAGE, "")], "status 400"),
         (thrice(429), "status 429"),
         (thrice(500), "status 500"),
         (vec![failure(429, "", PAGE, "3600")], "status 429"),
