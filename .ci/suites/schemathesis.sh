@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The server against openapi.yaml: no 5xx, no reply outside its schema, and an example of everything.
+# The server against openapi.yaml: no 5xx, no reply outside its schema, an example of everything,
+# and a generated client that can read every GET endpoint.
 set -euo pipefail
 
 home="$PWD/target/ci/schemathesis"
@@ -9,4 +10,5 @@ python3 -m venv "$home"
 export PYTHONDONTWRITEBYTECODE=1
 SLUICEGATE_BIN="$(realpath "$SLUICEGATE_BIN")"
 "$home/bin/python" tests/openapi/examples.py
+"$home/bin/python" tests/openapi/generated_client.py
 "$home/bin/python" tests/openapi/run.py --no-color --no-shrink "$@"

@@ -30,11 +30,38 @@ pub(crate) static DOCUMENT: LazyLock<String> = LazyLock::new(|| {
         set(&mut document, &format!("/components/schemas/{name}"), "examples", json!([example]));
     }
     set(&mut document, "/components", "securitySchemes", json!({"token": {"type": "http", "scheme": "bearer"}}));
+    if let Some(Value::Object(schemas)) = document.pointer_mut("/components/schemas") {
+        name_event_types(schemas);
+    }
     let paths =
         document.get_mut("paths").and_then(Value::as_object_mut).into_iter().flat_map(|paths| paths.values_mut());
     paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()).for_each(complete);
     serde_saphyr::to_string(&PlainNumbers(&document)).expect("JSON is YAML")
 });
+
+/// utoipa writes an event as common fields and one of many unnamed bodies, which generators of clients cannot follow.
+/// This makes it one of many named schemas, such as `CheckEvent`, chosen by `type`.
+fn name_event_types(schemas: &mut Map<String, Value>) {
+    let reference = |name: &str| format!("#/components/schemas/{name}");
+    let bodies = schemas.shift_remove("EventBody").expect("an event has a body");
+    let mut event = schemas.shift_remove("Event").expect("the audit has events");
+    schemas.insert("EventHeader".into(), event.pointer("/allOf/1").expect("it follows the body").clone());
+    let mut mapping = Map::new();
+    for body in bodies.get("oneOf").and_then(Value::as_array).into_iter().flatten() {
+        let parts = body.get("allOf").and_then(Value::as_array).map_or(std::slice::from_ref(body), Vec::as_slice);
+        let kind =
+            parts.iter().find_map(|part| part.pointer("/properties/type/enum/0")?.as_str()).expect("it is tagged");
+        let capitalised = kind.split('_').map(|word| word.split_at(1)).map(|(first, rest)| first.to_uppercase() + rest);
+        let name = capitalised.collect::<String>() + "Event";
+        let header = json!({"$ref": reference("EventHeader")});
+        mapping.insert(kind.into(), reference(&name).into());
+        schemas.insert(name, json!({"allOf": std::iter::once(&header).chain(parts).collect::<Vec<_>>()}));
+    }
+    event.as_object_mut().and_then(|event| event.shift_remove("allOf"));
+    set(&mut event, "", "oneOf", mapping.values().map(|name| json!({"$ref": name})).collect());
+    set(&mut event, "", "discriminator", json!({"propertyName": "type", "mapping": mapping}));
+    schemas.insert("Event".into(), event);
+}
 
 /// Adds what the extractors and the error mapping make true of every operation.
 fn complete(operation: &mut Value) {

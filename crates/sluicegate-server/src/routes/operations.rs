@@ -47,7 +47,7 @@ pub async fn metrics(app: App, _: Caller) -> impl IntoResponse {
 
 /// This document
 #[utoipa::path(get, path = "/openapi.yaml", tag = "operations", security(()),
-    responses((status = 200, description = "OpenAPI 3.1.", body = Object, content_type = "application/yaml",
+    responses((status = 200, description = "OpenAPI 3.1.", body = serde_json::Value, content_type = "application/yaml",
         example = json!({"openapi": "3.1.0"}))))]
 pub async fn openapi() -> impl IntoResponse {
     ([(CONTENT_TYPE, "application/yaml")], DOCUMENT.as_str())
