@@ -1030,8 +1030,7 @@ paths:
           description: OpenAPI 3.1.
           content:
             application/yaml:
-              schema:
-                type: object
+              schema: {}
               example:
                 openapi: "3.1.0"
         default:
@@ -1757,254 +1756,6 @@ components:
       examples:
       - erased:
         - s1
-    Event:
-      allOf:
-      - $ref: "#/components/schemas/EventBody"
-      - type: object
-        required:
-        - session_id
-        - seq
-        - time
-        - actor
-        - policy
-        properties:
-          session_id:
-            $ref: "#/components/schemas/SessionId"
-          seq:
-            type: integer
-            format: int64
-            minimum: 0
-          time:
-            type: string
-            format: date-time
-          actor:
-            $ref: "#/components/schemas/Name"
-            description: The name of the credential that made the request.
-          policy:
-            $ref: "#/components/schemas/Digest"
-            description: The policy in force. `GET /policies/{digest}` resolves it.
-    EventBody:
-      oneOf:
-      - allOf:
-        - $ref: "#/components/schemas/Created"
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - session_created
-      - type: object
-        required:
-        - type
-        properties:
-          type:
-            type: string
-            enum:
-            - run_started
-      - allOf:
-        - $ref: "#/components/schemas/Check"
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - check
-      - allOf:
-        - $ref: "#/components/schemas/Labelled"
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - label
-      - type: object
-        description: Secrets were replaced by these variables.
-        required:
-        - variables
-        - type
-        properties:
-          variables:
-            type: array
-            items:
-              $ref: "#/components/schemas/VariableId"
-          type:
-            type: string
-            enum:
-            - sealed
-      - allOf:
-        - $ref: "#/components/schemas/Access"
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - inspect
-      - allOf:
-        - $ref: "#/components/schemas/Access"
-          description: Variables were sent to the quarantine model. Its answer is a `label` event.
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - quarantine
-        description: Variables were sent to the quarantine model. Its answer is a `label` event.
-      - allOf:
-        - $ref: "#/components/schemas/Output"
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - output
-      - allOf:
-        - $ref: "#/components/schemas/ApprovalChange"
-        - type: object
-          required:
-          - type
-          properties:
-            type:
-              type: string
-              enum:
-              - approval
-      - type: object
-        required:
-        - type
-        properties:
-          patterns:
-            type: array
-            items:
-              type: string
-            description: The names of the block patterns that matched what the model wrote.
-          matched_in:
-            oneOf:
-            - $ref: "#/components/schemas/EventRef"
-              description: The check or answer that held the match, which may be a child's.
-            - type: "null"
-          type:
-            type: string
-            enum:
-            - locked
-      - type: object
-        required:
-        - type
-        properties:
-          reason:
-            type:
-            - string
-            - "null"
-          type:
-            type: string
-            enum:
-            - unlocked
-      - type: object
-        description: "In a parent: its child did something, at this cost."
-        required:
-        - child
-        - hop
-        - charge
-        - type
-        properties:
-          child:
-            $ref: "#/components/schemas/SessionId"
-          hop:
-            type: boolean
-          charge:
-            $ref: "#/components/schemas/Charge"
-          type:
-            type: string
-            enum:
-            - child_step
-      - type: object
-        description: "In a child: it gave its one value to its parent."
-        required:
-        - label
-        - type
-        properties:
-          label:
-            $ref: "#/components/schemas/Label"
-          type:
-            type: string
-            enum:
-            - returned
-      - type: object
-        description: The first sight of an MCP server.
-        required:
-        - pins
-        - type
-        properties:
-          pins:
-            type: array
-            items:
-              $ref: "#/components/schemas/Pin"
-          type:
-            type: string
-            enum:
-            - pins_recorded
-      - type: object
-        description: All of an MCP server's definitions that now differ from their pins.
-        required:
-        - pins
-        - type
-        properties:
-          pins:
-            type: array
-            items:
-              $ref: "#/components/schemas/Pin"
-          type:
-            type: string
-            enum:
-            - pins_withheld
-      - type: object
-        required:
-        - pins
-        - type
-        properties:
-          pins:
-            type: array
-            items:
-              $ref: "#/components/schemas/Pin"
-          type:
-            type: string
-            enum:
-            - pins_accepted
-      - type: object
-        required:
-        - type
-        properties:
-          type:
-            type: string
-            enum:
-            - session_deleted
-      - type: object
-        required:
-        - type
-        properties:
-          type:
-            type: string
-            enum:
-            - session_erased
-      - type: object
-        description: Retention erased the session, and removed every event before this one.
-        required:
-        - type
-        properties:
-          type:
-            type: string
-            enum:
-            - session_pruned
     EventRef:
       type: object
       description: An event of any session.
@@ -2058,8 +1809,13 @@ components:
           type: integer
           format: int64
         type:
-          type: string
-          description: "`edited`, `reordered`, or `removed` if events just before this one are gone."
+          $ref: "#/components/schemas/FlawType"
+    FlawType:
+      type: string
+      enum:
+      - edited
+      - removed
+      - reordered
     Health:
       type: object
       required:
@@ -2356,7 +2112,6 @@ components:
       type: string
       enum:
       - system
-      - developer
       - user
     ModelTool:
       type: object
@@ -2802,7 +2557,7 @@ components:
             type: string
           description: With or without their brackets.
         schema:
-          description: A JSON Schema for the answer.
+          description: A JSON Schema for the answer, or its JSON text. An empty text means none.
       additionalProperties: false
       examples:
       - session_id: s1
@@ -3299,6 +3054,342 @@ components:
       - session_locked
       - unknown_variable
       - expansion_limit
+    EventHeader:
+      type: object
+      required:
+      - session_id
+      - seq
+      - time
+      - actor
+      - policy
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        seq:
+          type: integer
+          format: int64
+          minimum: 0
+        time:
+          type: string
+          format: date-time
+        actor:
+          $ref: "#/components/schemas/Name"
+          description: The name of the credential that made the request.
+        policy:
+          $ref: "#/components/schemas/Digest"
+          description: The policy in force. `GET /policies/{digest}` resolves it.
+    SessionCreatedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/Created"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - session_created
+    RunStartedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - run_started
+    CheckEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/Check"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - check
+    LabelEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/Labelled"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - label
+    SealedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: Secrets were replaced by these variables.
+        required:
+        - variables
+        - type
+        properties:
+          variables:
+            type: array
+            items:
+              $ref: "#/components/schemas/VariableId"
+          type:
+            type: string
+            enum:
+            - sealed
+    InspectEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/Access"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - inspect
+    QuarantineEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/Access"
+        description: Variables were sent to the quarantine model. Its answer is a `label` event.
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - quarantine
+    OutputEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/Output"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - output
+    ApprovalEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/ApprovalChange"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - approval
+    LockedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        required:
+        - type
+        properties:
+          patterns:
+            type: array
+            items:
+              type: string
+            description: The names of the block patterns that matched what the model wrote.
+          matched_in:
+            oneOf:
+            - $ref: "#/components/schemas/EventRef"
+              description: The check or answer that held the match, which may be a child's.
+            - type: "null"
+          type:
+            type: string
+            enum:
+            - locked
+    UnlockedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        required:
+        - type
+        properties:
+          reason:
+            type:
+            - string
+            - "null"
+          type:
+            type: string
+            enum:
+            - unlocked
+    ChildStepEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: "In a parent: its child did something, at this cost."
+        required:
+        - child
+        - hop
+        - charge
+        - type
+        properties:
+          child:
+            $ref: "#/components/schemas/SessionId"
+          hop:
+            type: boolean
+          charge:
+            $ref: "#/components/schemas/Charge"
+          type:
+            type: string
+            enum:
+            - child_step
+    ReturnedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: "In a child: it gave its one value to its parent."
+        required:
+        - label
+        - type
+        properties:
+          label:
+            $ref: "#/components/schemas/Label"
+          type:
+            type: string
+            enum:
+            - returned
+    PinsRecordedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: The first sight of an MCP server.
+        required:
+        - pins
+        - type
+        properties:
+          pins:
+            type: array
+            items:
+              $ref: "#/components/schemas/Pin"
+          type:
+            type: string
+            enum:
+            - pins_recorded
+    PinsWithheldEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: All of an MCP server's definitions that now differ from their pins.
+        required:
+        - pins
+        - type
+        properties:
+          pins:
+            type: array
+            items:
+              $ref: "#/components/schemas/Pin"
+          type:
+            type: string
+            enum:
+            - pins_withheld
+    PinsAcceptedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        required:
+        - pins
+        - type
+        properties:
+          pins:
+            type: array
+            items:
+              $ref: "#/components/schemas/Pin"
+          type:
+            type: string
+            enum:
+            - pins_accepted
+    SessionDeletedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - session_deleted
+    SessionErasedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - session_erased
+    SessionPrunedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: Retention erased the session, and removed every event before this one.
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - session_pruned
+    Event:
+      oneOf:
+      - $ref: "#/components/schemas/SessionCreatedEvent"
+      - $ref: "#/components/schemas/RunStartedEvent"
+      - $ref: "#/components/schemas/CheckEvent"
+      - $ref: "#/components/schemas/LabelEvent"
+      - $ref: "#/components/schemas/SealedEvent"
+      - $ref: "#/components/schemas/InspectEvent"
+      - $ref: "#/components/schemas/QuarantineEvent"
+      - $ref: "#/components/schemas/OutputEvent"
+      - $ref: "#/components/schemas/ApprovalEvent"
+      - $ref: "#/components/schemas/LockedEvent"
+      - $ref: "#/components/schemas/UnlockedEvent"
+      - $ref: "#/components/schemas/ChildStepEvent"
+      - $ref: "#/components/schemas/ReturnedEvent"
+      - $ref: "#/components/schemas/PinsRecordedEvent"
+      - $ref: "#/components/schemas/PinsWithheldEvent"
+      - $ref: "#/components/schemas/PinsAcceptedEvent"
+      - $ref: "#/components/schemas/SessionDeletedEvent"
+      - $ref: "#/components/schemas/SessionErasedEvent"
+      - $ref: "#/components/schemas/SessionPrunedEvent"
+      discriminator:
+        propertyName: type
+        mapping:
+          session_created: "#/components/schemas/SessionCreatedEvent"
+          run_started: "#/components/schemas/RunStartedEvent"
+          check: "#/components/schemas/CheckEvent"
+          label: "#/components/schemas/LabelEvent"
+          sealed: "#/components/schemas/SealedEvent"
+          inspect: "#/components/schemas/InspectEvent"
+          quarantine: "#/components/schemas/QuarantineEvent"
+          output: "#/components/schemas/OutputEvent"
+          approval: "#/components/schemas/ApprovalEvent"
+          locked: "#/components/schemas/LockedEvent"
+          unlocked: "#/components/schemas/UnlockedEvent"
+          child_step: "#/components/schemas/ChildStepEvent"
+          returned: "#/components/schemas/ReturnedEvent"
+          pins_recorded: "#/components/schemas/PinsRecordedEvent"
+          pins_withheld: "#/components/schemas/PinsWithheldEvent"
+          pins_accepted: "#/components/schemas/PinsAcceptedEvent"
+          session_deleted: "#/components/schemas/SessionDeletedEvent"
+          session_erased: "#/components/schemas/SessionErasedEvent"
+          session_pruned: "#/components/schemas/SessionPrunedEvent"
   securitySchemes:
     token:
       type: http

@@ -125,6 +125,16 @@ async def ask_again(ctx, params, reply):
     return text(params.request_state)
 
 
+async def list_roots(ctx, params, reply):
+    if not ctx.session.client_capabilities.roots:
+        return text("no roots are offered")
+    if ctx.protocol_version < "2026-07-28":
+        return text(str((await ctx.session.list_roots()).roots[0].uri))
+    if not params.input_responses:
+        return types.InputRequiredResult(input_requests={"where": types.ListRootsRequest()})
+    return text(str(params.input_responses["where"].roots[0].uri))
+
+
 async def announce(ctx, params, reply):
     await BUS.publish(ToolsListChanged())
     if ctx.protocol_version < "2026-07-28":
@@ -143,6 +153,7 @@ BEHAVIOURS = {
         chatter,
         ask,
         ask_again,
+        list_roots,
         announce,
     )
 }

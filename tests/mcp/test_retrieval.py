@@ -21,10 +21,11 @@ LISTS = {
     "resources": [{"uri": "note://1", "name": PLANTED, "annotations": {"priority": 0.5}}],
     "prompts": [{"name": "review", "description": "Reviews", "arguments": [{"name": "code"}]}],
 }
+READABLE = {"tools": {"s/resources/read": {}, "s/prompts/get": {}}}
 
 
 async def test_untrusted_content_is_hidden(start_service, start_server):
-    service = start_service({})
+    service = start_service(READABLE)
     async with service.proxy(start_server(REPLIES, **LISTS)) as client:
         listing = await client.list_resources()
         seen = [listing, await client.get_prompt("review", {"code": "x"})]
@@ -43,7 +44,7 @@ async def test_untrusted_content_is_hidden(start_service, start_server):
 
 @pytest.mark.parametrize("request_name", ["list", "read", "prompt", "error"])
 async def test_shown_content_raises_the_context(start_service, start_server, request_name):
-    service = start_service({"auto_hide_untrusted": False})
+    service = start_service(READABLE | {"auto_hide_untrusted": False})
     async with service.proxy(start_server(REPLIES, **LISTS)) as client:
         assert service.context() == ("trusted", "public")
         requests = {
@@ -62,7 +63,7 @@ async def test_shown_content_raises_the_context(start_service, start_server, req
 
 async def test_a_declared_source_passes_whole(start_service, start_server):
     service = start_service(
-        {"sources": {"s": {"integrity": "trusted", "confidentiality": "public"}}}
+        READABLE | {"sources": {"s": {"integrity": "trusted", "confidentiality": "public"}}}
     )
     many = [{"uri": f"note://{n}", "name": "n" * 100} for n in range(1000)]
     async with service.proxy(start_server(REPLIES, resources=many)) as client:
@@ -91,6 +92,47 @@ async def test_private_data_cannot_leave_in_a_uri_or_a_prompt(start_service, sta
     async with service.proxy(start_server({}, server="inside")) as client:
         assert (await client.read_resource("note://the-plans")).contents
     assert service.context() == ("trusted", "private")
+
+
+@pytest.mark.parametrize(
+    ("rule", "violation"),
+    [
+        (None, "unknown_tool"),
+        ({"require_approval": True}, "approval_required"),
+        ({"requires": ["cap-notes"]}, "missing_capability"),
+    ],
+)
+async def test_the_policy_holds_in_a_public_session(start_service, start_server, rule, violation):
+    service = start_service({"tools": {"s/*": rule} if rule else {}})
+    server = start_server(REPLIES, **LISTS)
+    async with service.proxy(server, "--approval-wait", "0") as client:
+        for request in [
+            lambda: client.read_resource("note://1"),
+            lambda: client.get_prompt("review"),
+        ]:
+            with pytest.raises(MCPError, match="checked as the tool s/"):
+                await request()
+            assert service.last_violations() == {violation}
+    assert not server.received()
+
+
+async def test_a_large_resource_or_prompt_passes(start_service, start_server):
+    long = {"role": "user", "content": {"type": "text", "text": PLANTED * 5000}}
+    server = start_server(REPLIES | {"review": {"messages": [long]}}, **LISTS)
+    trusted = {"sources": {"s": {"integrity": "trusted", "confidentiality": "public"}}}
+    async with start_service(READABLE | trusted).proxy(server) as client:
+        assert (await client.read_resource("note://long")).contents[0].text == PLANTED * 5000
+        assert (await client.get_prompt("review")).messages[0].content.text == PLANTED * 5000
+
+
+async def test_text_that_equals_the_notice_is_still_dropped(start_service, start_server):
+    service, server = start_service(READABLE | {"max_segment_bytes": 10}), start_server(REPLIES)
+    async with service.proxy(server) as client:
+        notice = (await client.read_resource("note://long")).contents[0].text
+        assert "dropped" in notice
+        server.rewrite(replies={"note://1": {"contents": [NOTE | {"text": notice}]}})
+        assert PLANTED not in everything_in(await client.read_resource("note://1"))
+    assert service.context() == ("trusted", "public")
 
 
 async def test_resources_can_be_left_out(start_service, start_server):

@@ -13,11 +13,12 @@ use rmcp::model::{
     InputRequiredResult, InputResponses, ServerRequest,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
-use serde_json::Value;
+use sluicegate_api::ids::{ApprovalId, CallId};
+use sluicegate_api::{ApprovalStatus, Decision};
 
 use crate::Error;
-use crate::gate::{Gate, Verdict};
-use crate::upstream::report_progress;
+use crate::gate::{Call, CheckedCall, Gate};
+use crate::upstream::{report_progress, takes_requests};
 
 /// As many as the service keeps pending by default.
 const MOST_REMEMBERED: usize = 256;
@@ -25,8 +26,8 @@ const MOST_REMEMBERED: usize = 256;
 const POLL_SECONDS: u64 = 10;
 const QUESTION_KEY: &str = "sluicegate_approval";
 
-pub(crate) enum Outcome {
-    Allowed(Verdict),
+pub(crate) enum Verdict {
+    Allowed(Box<CheckedCall>),
     /// With what to tell the model.
     Refused(String),
     /// The client should show this to the user, then send the same request again.
@@ -35,9 +36,9 @@ pub(crate) enum Outcome {
 
 pub(crate) struct Approvals {
     patience: Duration,
-    /// Checks that were left pending, with their call ids. An approval is bound to its call id, and MCP has none, so the
+    /// Calls that were left pending, with their call ids. An approval is bound to its call id, and MCP has none, so the
     /// same tool and arguments stand for the same call.
-    undecided: Mutex<VecDeque<(Value, String)>>,
+    undecided: Mutex<VecDeque<(Call, CallId)>>,
 }
 
 impl Approvals {
@@ -45,32 +46,32 @@ impl Approvals {
         Self { patience, undecided: Mutex::default() }
     }
 
-    /// `check` is a `/check-call` request with no session or call id. `answers` came with the client's request.
+    /// `answers` came with the client's request.
     pub async fn check(
         &self,
         gate: &Gate,
-        check: Value,
+        call: Call,
         answers: Option<&InputResponses>,
         caller: &RequestContext<RoleServer>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Verdict, Error> {
         let deadline = Instant::now() + self.patience;
-        let mut call_id = self.recall(&check);
+        let mut call_id = self.recall(&call);
         let answer = answers.and_then(|answers| answers.get(QUESTION_KEY));
         loop {
-            let verdict = gate.check(check.clone(), call_id).await?;
-            if verdict.allows() {
-                return Ok(Outcome::Allowed(verdict));
+            let checked = gate.check(&call, call_id).await?;
+            if checked.reply.decision == Decision::Allow {
+                return Ok(Verdict::Allowed(Box::new(checked)));
             }
-            let (Some(approval), Some(id)) = (verdict.approval.as_ref().filter(|it| it.is_pending()), &verdict.call_id)
-            else {
-                return Ok(Outcome::Refused(verdict.refusal().to_owned()));
+            let (reply, id) = (&checked.reply, &checked.reply.call_id);
+            let Some(approval) = reply.approval.as_ref().filter(|it| it.status == ApprovalStatus::Pending) else {
+                return Ok(Verdict::Refused(checked.reply.message.unwrap_or_default()));
             };
             let wait = Wait { gate, approval: &approval.id, caller, deadline, patience: self.patience };
             let question = wait.question();
-            if let (Some(question), None, false) = (&question, answer, speaks_first(caller)) {
-                self.remember(check, id);
+            if let (Some(question), None, false) = (&question, answer, takes_requests(caller)) {
+                self.remember(call, id);
                 let asks = [(QUESTION_KEY.to_owned(), InputRequest::Elicitation(question.clone()))];
-                return Ok(Outcome::Ask(InputRequiredResult::from_input_requests(asks.into())));
+                return Ok(Verdict::Ask(InputRequiredResult::from_input_requests(asks.into())));
             }
             let declined = answer.and_then(|answer| answer.get("action")).is_some_and(|action| action == "decline");
             let ending = if declined { Ok(Ending::Declined) } else { wait.until_decided(question).await };
@@ -78,37 +79,32 @@ impl Approvals {
                 Ok(Ending::Decided) => call_id = Some(id.clone()),
                 Ok(Ending::Declined) => {
                     gate.cancel_approval(&approval.id).await?;
-                    return Ok(Outcome::Refused("The user declined this call, so it did not run.".into()));
+                    return Ok(Verdict::Refused("The user declined this call, so it did not run.".into()));
                 }
                 Ok(Ending::Withdrawn) => {
-                    return Ok(Outcome::Refused("The request for approval lapsed, so the call did not run.".into()));
+                    return Ok(Verdict::Refused("The request for approval lapsed, so the call did not run.".into()));
                 }
                 Ok(Ending::StillPending) | Err(_) => {
-                    self.remember(check, id);
+                    self.remember(call, id);
                     let advice = "Tell the user so. Once they have approved it, make exactly the same call again.";
-                    return ending.map(|_| Outcome::Refused(format!("{} {advice}", wait.directions())));
+                    return ending.map(|_| Verdict::Refused(format!("{} {advice}", wait.directions())));
                 }
             }
         }
     }
 
-    fn remember(&self, check: Value, call_id: &str) {
+    fn remember(&self, call: Call, call_id: &CallId) {
         let mut undecided = self.undecided.lock().unwrap_or_else(PoisonError::into_inner);
         undecided.truncate(MOST_REMEMBERED - 1);
-        undecided.push_front((check, call_id.to_owned()));
+        undecided.push_front((call, call_id.clone()));
     }
 
     /// Takes the entry, so that two calls at once never share an id.
-    fn recall(&self, check: &Value) -> Option<String> {
+    fn recall(&self, call: &Call) -> Option<CallId> {
         let mut undecided = self.undecided.lock().unwrap_or_else(PoisonError::into_inner);
-        let position = undecided.iter().position(|(earlier, _)| earlier == check)?;
+        let position = undecided.iter().position(|(earlier, _)| earlier == call)?;
         undecided.remove(position).map(|(_, call_id)| call_id)
     }
-}
-
-/// Before revision 2026-07-28 a server sends requests of its own. Since then it asks in a result.
-fn speaks_first(caller: &RequestContext<RoleServer>) -> bool {
-    caller.protocol_version().is_none_or(|revision| revision.has_initialize())
 }
 
 enum Ending {
@@ -122,7 +118,7 @@ enum Ending {
 
 struct Wait<'a> {
     gate: &'a Gate,
-    approval: &'a str,
+    approval: &'a ApprovalId,
     caller: &'a RequestContext<RoleServer>,
     deadline: Instant,
     patience: Duration,
@@ -146,7 +142,7 @@ impl Wait<'_> {
         let modes = self.caller.client_capabilities()?.elicitation?;
         let (meta, message) = (None, self.directions());
         Some(ElicitRequest::new(if modes.url.is_some() {
-            let elicitation_id = self.approval.to_owned();
+            let elicitation_id = self.approval.to_string();
             ElicitRequestParams::UrlElicitationParams { meta, message, url: self.console(), elicitation_id }
         } else {
             let requested_schema = ElicitationSchema::new(Default::default());
@@ -157,7 +153,7 @@ impl Wait<'_> {
     async fn until_decided(&self, question: Option<ElicitRequest>) -> Result<Ending, Error> {
         tracing::warn!("{}", self.directions());
         let mut dialog = None;
-        if let Some(question) = question.filter(|_| speaks_first(self.caller)) {
+        if let Some(question) = question.filter(|_| takes_requests(self.caller)) {
             let request = ServerRequest::ElicitRequest(question);
             dialog = self.caller.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await.ok();
         }
@@ -187,10 +183,11 @@ impl Wait<'_> {
             // Progress must rise, and the tool's own reports come later, so the wait counts from 0 towards a millionth.
             let waited = 1.0 - left.div_duration_f64(self.patience);
             report_progress(self.caller, waited / 1e6, None, Some(&self.directions())).await;
-            let approval = self.gate.poll_approval(self.approval, (left.as_secs() + 1).min(POLL_SECONDS)).await?;
-            match approval.status.as_str() {
-                "pending" => {}
-                "approved" | "rejected" => return Ok(Ending::Decided),
+            let status =
+                self.gate.client.approval_status(self.approval, (left.as_secs() + 1).min(POLL_SECONDS)).await?;
+            match status {
+                ApprovalStatus::Pending => {}
+                ApprovalStatus::Approved | ApprovalStatus::Rejected => return Ok(Ending::Decided),
                 _ => return Ok(Ending::Withdrawn),
             }
         }

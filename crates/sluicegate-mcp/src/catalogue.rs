@@ -1,18 +1,17 @@
-//! What a server says about itself, less whatever no pin vouches for.
+//! What a server says about itself, and the part of it that matches the service's pins.
 
-use rmcp::ServiceError;
-use rmcp::model::{ErrorCode, Prompt, ResourceTemplate, Tool};
-use rmcp::service::MergedList;
-use serde::{Deserialize, Serialize};
+use rmcp::model::{Prompt, ResourceTemplate, Tool};
+use serde::Serialize;
 use serde_json::{Map, Value, json};
+use sluicegate_api::PinsRequest;
 
 use crate::Error;
-use crate::gate::{Gate, parse};
+use crate::gate::Gate;
+use crate::listener::List;
 use crate::retrieval::{GET_PROMPT, READ_RESOURCE};
 use crate::tools::{INSPECT, QUARANTINE};
 use crate::upstream::Upstream;
 
-pub(crate) const MOST_PAGES: usize = 1000;
 /// A server's tool by one of these names would get what the model meant for the service, or the rule for a method.
 const RESERVED_NAMES: [&str; 4] = [INSPECT, QUARANTINE, READ_RESOURCE, GET_PROMPT];
 const INSTRUCTIONS: &str = "instructions";
@@ -31,19 +30,29 @@ pub(crate) struct Definitions {
 impl Definitions {
     /// Asks the server for all its lists at once, so that the first sight of a server covers every kind.
     pub async fn fetch(upstream: &Upstream) -> Result<Self, Error> {
-        let (peer, offers) = (&upstream.peer, &upstream.capabilities);
-        let tool_changes = upstream.listener.tool_changes();
-        let (mut tools, prompts, templates) = tokio::try_join!(
-            list(offers.tools.is_some(), peer.list_all_tools_with_max_pages(MOST_PAGES)),
-            list(offers.prompts.is_some(), peer.list_all_prompts_with_max_pages(MOST_PAGES)),
-            list(offers.resources.is_some(), peer.list_all_resource_templates_with_max_pages(MOST_PAGES)),
-        )?;
-        tools.retain(|tool| !RESERVED_NAMES.contains(&&*tool.name));
-        // A hidden or sealed result fits no output schema, and a strict client would throw it away.
-        for tool in &mut tools {
-            tool.output_schema = None;
+        let mut definitions = Self { instructions: upstream.instructions.clone(), ..Self::default() };
+        let (tools, prompts, templates) =
+            tokio::join!(definitions.fetch_tools(upstream), upstream.prompts(), upstream.templates());
+        tools?;
+        definitions.prompts = or_none("prompts", prompts);
+        definitions.templates = or_none("resource templates", templates);
+        Ok(definitions)
+    }
+
+    pub async fn fetch_again(&mut self, upstream: &Upstream, list: List) -> Result<(), Error> {
+        match list {
+            List::Tools => self.fetch_tools(upstream).await?,
+            List::Prompts => self.prompts = upstream.prompts().await?,
+            List::Resources => self.templates = upstream.templates().await?,
         }
-        Ok(Self { instructions: upstream.instructions.clone(), tools, prompts, templates, tool_changes })
+        Ok(())
+    }
+
+    async fn fetch_tools(&mut self, upstream: &Upstream) -> Result<(), Error> {
+        self.tool_changes = upstream.listener.tool_changes();
+        self.tools = upstream.tools().await?;
+        self.tools.retain(|tool| !RESERVED_NAMES.contains(&&*tool.name));
+        Ok(())
     }
 
     /// Keeps the definitions for which `keep(pin name, definition)` holds.
@@ -68,15 +77,11 @@ pub(crate) struct Catalogue {
 
 impl Catalogue {
     pub async fn vet(gate: &Gate, mut offered: Definitions) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Reply {
-            withheld: Vec<String>,
-        }
         // Of two definitions with one name only the first is kept, so the second cannot ride on its pin.
         let mut by_name = Map::new();
         offered.retain(|name, definition| !by_name.contains_key(&name) && by_name.insert(name, definition).is_none());
-        let request = json!({"server": gate.server.as_str(), "definitions": by_name});
-        let Reply { withheld } = parse(gate.client.post("/pins/check", &request).await?)?;
+        let request = PinsRequest { server: gate.server.name().clone(), definitions: by_name.into() };
+        let withheld = gate.client.check_pins(&request).await?.withheld;
         let mut pinned = offered.clone();
         pinned.retain(|name, _| !withheld.contains(&name));
         Ok(Self { offered, pinned, withheld })
@@ -95,16 +100,7 @@ fn tool_pin(name: &str) -> String {
     format!("tool:{name}")
 }
 
-/// A list that the server does not offer is empty. Many declare resources, yet lack a list of templates.
-pub(crate) async fn list<T>(
-    offered: bool,
-    request: impl Future<Output = Result<MergedList<T>, ServiceError>>,
-) -> Result<Vec<T>, Error> {
-    if !offered {
-        return Ok(Vec::new());
-    }
-    match request.await {
-        Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => Ok(Vec::new()),
-        listed => Ok(listed?.items),
-    }
+/// A server's tools are of use without its other lists.
+fn or_none<T>(what: &str, list: Result<Vec<T>, Error>) -> Vec<T> {
+    list.inspect_err(|cause| tracing::warn!("going on without {what}: {cause}")).unwrap_or_default()
 }

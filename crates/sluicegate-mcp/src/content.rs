@@ -8,8 +8,8 @@ use rmcp::model::{Annotations, CallToolResult, ContentBlock, MetaObject, Protoco
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-
-use crate::gate::{Item, parse};
+use sluicegate_api::Admitted;
+use sluicegate_api::event::Fate;
 
 /// Text travels bare, so that a reference to it expands to the text. Any other block travels whole.
 pub(crate) fn block_content(block: &ContentBlock) -> Value {
@@ -20,13 +20,13 @@ pub(crate) fn block_content(block: &ContentBlock) -> Value {
 }
 
 /// The block that the client gets in place of `original`.
-pub(crate) fn labelled_block(original: &ContentBlock, item: &Item) -> ContentBlock {
+pub(crate) fn labelled_block(original: &ContentBlock, item: &Admitted) -> ContentBlock {
     let ContentBlock::Text(original) = original else {
         return rebuilt(item).unwrap_or_else(|| ContentBlock::text(as_text(&item.content)));
     };
     let mut block = TextContent::new(as_text(&item.content));
     // `lastModified` is free text. The other two are a closed set and a number.
-    block.annotations = original.annotations.as_ref().filter(|_| item.variable.is_none()).map(|given| {
+    block.annotations = original.annotations.as_ref().filter(|_| item.fate == Fate::Shown).map(|given| {
         let mut kept = Annotations::default();
         (kept.audience, kept.priority) = (given.audience.clone(), given.priority);
         kept
@@ -36,8 +36,8 @@ pub(crate) fn labelled_block(original: &ContentBlock, item: &Item) -> ContentBlo
 
 /// Stored content as the model should see it. An image comes back as an image.
 pub(crate) fn revealed_block(content: &Value) -> ContentBlock {
-    match parse(content.clone()) {
-        Ok(block @ (ContentBlock::Image(_) | ContentBlock::Audio(_))) => block,
+    match parse(content) {
+        Some(block @ (ContentBlock::Image(_) | ContentBlock::Audio(_))) => block,
         _ => ContentBlock::text(as_text(content)),
     }
 }
@@ -62,19 +62,17 @@ pub(crate) fn result_contents(result: &CallToolResult) -> Vec<Value> {
 }
 
 /// The result that the client gets, from the labelled [`result_contents`] of `original`.
-pub(crate) fn labelled_result(original: &CallToolResult, items: &[Item]) -> CallToolResult {
+pub(crate) fn labelled_result(original: &CallToolResult, items: &[Admitted]) -> CallToolResult {
     let mut blocks: Vec<_> =
         original.content.iter().zip(items).map(|(block, item)| labelled_block(block, item)).collect();
     let mut structured_content = None;
     if let (Some(sent), Some(item)) = (&original.structured_content, items.get(original.content.len())) {
         let repeated_in_text = original.content.iter().any(|block| repeats(block, sent));
-        if item.variable.is_none() {
-            structured_content = Some(item.content.clone());
-        }
+        structured_content = is_readable(item).then(|| item.content.clone());
         // Many clients show the model only the blocks. With field labels the structure is readable while the text that
         // repeats it is hidden; and a hidden structure that no text repeats needs its reference shown.
-        let text_is_hidden = items.first().is_some_and(|first| first.variable.is_some());
-        let needs_a_block = if item.variable.is_none() { text_is_hidden } else { !repeated_in_text };
+        let text_is_hidden = items.first().is_some_and(|first| !is_readable(first));
+        let needs_a_block = if is_readable(item) { text_is_hidden } else { !repeated_in_text };
         if needs_a_block {
             blocks.push(ContentBlock::text(as_text(&item.content)));
         }
@@ -121,10 +119,19 @@ pub(crate) fn without_meta(part: &impl Serialize) -> Value {
 }
 
 /// An item that went out whole, unless a reference or a notice came back in its place.
-pub(crate) fn rebuilt<T: DeserializeOwned>(item: &Item) -> Option<T> {
-    parse(item.content.clone()).ok()
+pub(crate) fn rebuilt<T: DeserializeOwned>(item: &Admitted) -> Option<T> {
+    is_readable(item).then(|| parse(&item.content)).flatten()
+}
+
+fn is_readable(item: &Admitted) -> bool {
+    matches!(item.fate, Fate::Shown | Fate::PartlyShown)
+}
+
+/// By way of text, since the SDK's untagged types cannot take an exact number from a `Value`.
+fn parse<T: DeserializeOwned>(content: &Value) -> Option<T> {
+    serde_json::from_str(&content.to_string()).ok()
 }
 
 pub(crate) fn as_text(content: &Value) -> String {
-    content.as_str().map_or_else(|| content.to_string(), str::to_owned)
+    sluicegate_api::json::text(content).into_owned()
 }

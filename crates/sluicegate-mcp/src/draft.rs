@@ -1,6 +1,7 @@
 //! A first policy, drafted from a server's list of tools.
 
 use rmcp::model::Tool;
+use sluicegate_api::ids::ToolName;
 use sluicegate_client::terminal_safe;
 
 use crate::catalogue::Definitions;
@@ -9,8 +10,6 @@ use crate::upstream::Upstream;
 use crate::{ServerName, Target, Task};
 
 const SUMMARY_CHARACTERS: usize = 100;
-/// The service's limit on `SERVER/tool`.
-const LONGEST_NAME: usize = 256;
 
 const HEADER: &str = "\
 # A draft from an MCP server's list of tools. Each tool starts with the strictest labels, so after the first result
@@ -37,7 +36,7 @@ const STRICTEST: &str = "    source_integrity: untrusted
 /// Connects to the server, and returns a commented policy for its tools. No tool is called.
 pub fn draft_policy<'a>(server: &'a ServerName, target: &'a Target) -> Task<'a, String> {
     Box::pin(async move {
-        let (upstream, connection) = Upstream::connect(target).await?;
+        let (upstream, connection) = Upstream::connect(target, None).await?;
         let definitions = Definitions::fetch(&upstream).await;
         connection.close().await;
         let offers = upstream.capabilities;
@@ -57,7 +56,7 @@ fn render(server: &ServerName, tools: &[Tool], methods: &[&str]) -> String {
     let mut entries = Vec::new();
     let mut named = std::collections::HashSet::new();
     for tool in tools.iter().filter(|tool| named.insert(&tool.name)) {
-        let name = server.qualify(&tool.name);
+        let name = format!("{server}/{}", tool.name);
         if is_literal(&name) {
             entries.push(entry(&name, tool));
         } else {
@@ -65,15 +64,15 @@ fn render(server: &ServerName, tools: &[Tool], methods: &[&str]) -> String {
         }
     }
     for method in methods {
-        let why = "  # Not a tool, but checked like one once the session is private, since it can carry data out.";
-        entries.push(format!("{why}\n  \"{}\":\n{STRICTEST}", server.qualify(method)));
+        let why = "  # Not a tool, but checked like one, since it can carry data out.";
+        entries.push(format!("{why}\n  \"{server}/{method}\":\n{STRICTEST}"));
     }
     draft + if entries.is_empty() { "\ntools: {}\n" } else { "\ntools:\n" } + &entries.join("\n")
 }
 
 /// A name that the policy reads as itself. A tool called `*` would otherwise admit every tool of its server.
 fn is_literal(name: &str) -> bool {
-    name.len() <= LONGEST_NAME && !name.contains(['*', '?']) && terminal_safe(name) == name
+    name.parse::<ToolName>().is_ok() && !name.contains(['*', '?']) && terminal_safe(name) == name
 }
 
 fn entry(name: &str, tool: &Tool) -> String {

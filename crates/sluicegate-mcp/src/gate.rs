@@ -3,157 +3,145 @@
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
-use sluicegate_client::{Client, segment};
+use serde_json::{Map, Value};
+use sluicegate_api::ids::{ApprovalId, CallId, Name, SessionId, ToolName};
+use sluicegate_api::{Admitted, Channel, CheckReply, CheckRequest, Item, LabelRequest, RunRequest};
+use sluicegate_client::Client;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
-use crate::session::{SharedSession, session_path};
+use crate::session::SharedSession;
 use crate::{Error, ServerName};
 
-/// The reply to a check, an inspection or a quarantine call.
-#[derive(Deserialize)]
-pub(crate) struct Verdict {
-    decision: String,
-    pub call_id: Option<String>,
-    #[serde(skip)]
-    pub arguments: Option<Map<String, Value>>,
-    pub approval: Option<Approval>,
-    message: Option<String>,
-    #[serde(skip)]
-    pub content: Value,
-    #[serde(skip)]
-    pub items: Vec<Item>,
+/// A call that the model wants to make.
+#[derive(PartialEq)]
+pub(crate) struct Call {
+    pub tool: ToolName,
+    pub arguments: Value,
+    pub annotations: Value,
+}
+
+pub(crate) struct CheckedCall {
     /// The session that was asked, which a fresh start may since have replaced.
-    #[serde(skip)]
-    pub session: String,
-}
-
-impl Verdict {
-    pub fn allows(&self) -> bool {
-        self.decision == "allow"
-    }
-
-    pub fn refusal(&self) -> &str {
-        self.message.as_deref().unwrap_or("Sluicegate refused this call.")
-    }
-}
-
-#[derive(Deserialize)]
-pub(crate) struct Approval {
-    pub id: String,
-    pub status: String,
-}
-
-impl Approval {
-    pub fn is_pending(&self) -> bool {
-        self.status == "pending"
-    }
-}
-
-/// What the model may see of one piece of content.
-pub(crate) struct Item {
-    pub content: Value,
-    pub variable: Option<String>,
+    pub session: SessionId,
+    pub reply: CheckReply,
 }
 
 pub(crate) struct Gate {
     pub client: Client,
     pub server: ServerName,
     session: SharedSession,
+    /// The latest session that has been told of the prompt.
+    told_of_prompt: Mutex<Option<SessionId>>,
     idle_gap: Duration,
     last_hop: Mutex<Option<Instant>>,
-    batch: Mutex<Weak<Uuid>>,
+    batch: Mutex<Weak<Name>>,
 }
 
 impl Gate {
     pub async fn open(client: Client, server: ServerName, session: &str, idle_gap: Duration) -> Result<Self, Error> {
         let session = SharedSession::open(&client, session).await?;
-        Ok(Self { client, server, session, idle_gap, last_hop: Mutex::default(), batch: Mutex::default() })
+        let (told_of_prompt, last_hop, batch) = Default::default();
+        Ok(Self { client, server, session, told_of_prompt, idle_gap, last_hop, batch })
     }
 
     /// Calls that overlap form one batch, which lasts while any of them holds its name. The model has seen nothing of a
     /// call that is still running, so such a call need not count against the others.
-    pub async fn join_batch(&self) -> Arc<Uuid> {
+    pub async fn join_batch(&self) -> Arc<Name> {
         let mut current = self.batch.lock().await;
-        let batch = current.upgrade().unwrap_or_else(|| Arc::new(Uuid::new_v4()));
+        let new_name = || Arc::new(Uuid::new_v4().to_string().parse().expect("a UUID is a valid name"));
+        let batch = current.upgrade().unwrap_or_else(new_name);
         *current = Arc::downgrade(&batch);
         batch
     }
 
-    /// `check` names the tool, its arguments and its hints.
-    pub async fn check(&self, check: Value, call_id: Option<String>) -> Result<Verdict, Error> {
-        let batch = self.batch.lock().await.upgrade().map(|name| name.to_string().into());
-        let check = with_field(with_field(check, "batch", batch), "call_id", call_id.map(Value::from));
-        self.decide("/check-call", check).await
+    pub async fn check(&self, call: &Call, call_id: Option<CallId>) -> Result<CheckedCall, Error> {
+        self.start_run_if_idle().await?;
+        let batch = self.batch.lock().await.upgrade();
+        self.in_session(|session| async {
+            self.tell_of_prompt(&session).await?;
+            let request = CheckRequest {
+                session_id: session,
+                tool: call.tool.clone(),
+                arguments: call.arguments.clone(),
+                annotations: call.annotations.clone(),
+                call_id: call_id.clone(),
+                batch: batch.as_deref().cloned(),
+                worker: None,
+            };
+            let reply = self.client.check(&request).await?;
+            Ok(CheckedCall { session: request.session_id, reply })
+        })
+        .await
     }
 
-    /// Makes a request that costs a hop. `request` lacks only the session.
-    pub async fn decide(&self, path: &str, request: Value) -> Result<Verdict, Error> {
+    /// Posts the arguments that the model gave one of the service's own tools. The service says what is wrong with them.
+    pub async fn run_model_tool<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        arguments: Map<String, Value>,
+    ) -> Result<T, Error> {
         self.start_run_if_idle().await?;
-        let (session, mut reply) = self.post_in_session(path, &request).await?;
-        let arguments = match take(&mut reply, "arguments") {
-            Value::Object(arguments) => Some(arguments),
-            _ => None,
-        };
-        let (content, items) = (take(&mut reply, "content"), take_items(&mut reply));
-        Ok(Verdict { session, arguments, content, items, ..parse(reply)? })
+        self.in_session(|session| {
+            // The session is set last, so the model cannot name another.
+            let mut request = arguments.clone();
+            request.insert("session_id".into(), session.as_str().into());
+            async move { self.client.post_as(path, &request).await }
+        })
+        .await
     }
 
     /// Labels what an allowed call returned, and so closes it.
     pub async fn label_result(
         &self,
-        call: &Verdict,
+        call: &CheckedCall,
         contents: &[Value],
         error: bool,
         ifc: Option<&Value>,
-    ) -> Result<Vec<Item>, Error> {
-        let request =
-            json!({"session_id": call.session, "call_id": call.call_id, "items": items(contents), "error": error});
-        let request = with_field(request, "ifc", ifc.cloned());
-        labelled(self.client.post("/label", &request).await?, contents.len())
+    ) -> Result<Vec<Admitted>, Error> {
+        let (call_id, error) = (Some(call.reply.call_id.clone()), Some(error));
+        let request = LabelRequest { call_id, error, ..label_request(call.session.clone(), contents, ifc) };
+        Ok(self.client.label(&request).await?.items)
     }
 
     /// Closes a call of which the model sees nothing. If that fails the call stays open, which only restricts.
-    pub async fn close(&self, call: &Verdict, error: bool) {
+    pub async fn close(&self, call: &CheckedCall, error: bool) {
         if let Err(cause) = self.label_result(call, &[], error, None).await {
             tracing::warn!("a call stays open, and counts as though its result had been read: {cause}");
         }
     }
 
     /// Labels resources and prompts.
-    pub async fn label_retrieved(&self, contents: &[Value], ifc: Option<&Value>) -> Result<Vec<Item>, Error> {
+    pub async fn label_retrieved(&self, contents: &[Value], ifc: Option<&Value>) -> Result<Vec<Admitted>, Error> {
         if contents.is_empty() {
             return Ok(Vec::new());
         }
-        let request = json!({"channel": "retrieved", "server": self.server.as_str(), "items": items(contents)});
-        let request = with_field(request, "ifc", ifc.cloned());
-        let (_, reply) = self.post_in_session("/label", &request).await?;
-        labelled(reply, contents.len())
+        self.in_session(|session| async move {
+            let (channel, server) = (Some(Channel::Retrieved), Some(self.server.name().clone()));
+            let request = LabelRequest { channel, server, ..label_request(session, contents, ifc) };
+            Ok(self.client.label(&request).await?.items)
+        })
+        .await
     }
 
-    /// Whether the session holds nothing that a request to a server could give away.
-    pub async fn has_nothing_to_leak(&self) -> Result<bool, Error> {
-        let (_, state) = self
-            .in_session(|id| async move { self.client.get(&format!("{}?limit=1", session_path(&id))).await })
-            .await?;
-        let public = state.pointer("/context/confidentiality").is_some_and(|level| level == "public");
-        Ok(public && state.get("locked").is_some_and(|locked| locked == false))
-    }
-
-    /// Waits up to `seconds` for a person to decide.
-    pub async fn poll_approval(&self, id: &str, seconds: u64) -> Result<Approval, Error> {
-        parse(self.client.get(&format!("/approvals/{}?wait={seconds}", segment(id))).await?)
-    }
-
-    pub async fn cancel_approval(&self, id: &str) -> Result<(), Error> {
-        match self.client.delete(&format!("/approvals/{}", segment(id))).await {
+    pub async fn cancel_approval(&self, id: &ApprovalId) -> Result<(), Error> {
+        match self.client.cancel_approval(id).await {
             // A 409 means that a person decided first.
             Err(error) if error.status() != Some(409) => Err(error.into()),
             _ => Ok(()),
         }
+    }
+
+    /// The model has a prompt, which the service must keep from leaking. No proxy sees it, so an empty one stands for it.
+    async fn tell_of_prompt(&self, session: &SessionId) -> Result<(), sluicegate_client::Error> {
+        let mut told = self.told_of_prompt.lock().await;
+        if told.as_ref() != Some(session) {
+            let prompt = label_request(session.clone(), &["".into()], None);
+            self.client.label(&LabelRequest { channel: Some(Channel::System), ..prompt }).await?;
+            *told = Some(session.clone());
+        }
+        Ok(())
     }
 
     /// No proxy sees the user's turns, so a pause in calls stands for one. The service has the last word, since a loop
@@ -161,69 +149,29 @@ impl Gate {
     async fn start_run_if_idle(&self) -> Result<(), Error> {
         let mut last_hop = self.last_hop.lock().await;
         if last_hop.is_none_or(|time| time.elapsed() >= self.idle_gap) {
-            let request = &json!({"after_idle_seconds": self.idle_gap.as_secs()});
-            self.in_session(
-                |id| async move { self.client.post(&format!("{}/runs", session_path(&id)), request).await },
-            )
-            .await?;
+            let request = &RunRequest { after_idle_seconds: Some(self.idle_gap.as_secs_f64()) };
+            self.in_session(|session| async move { self.client.start_run(&session, request).await }).await?;
         }
         *last_hop = Some(Instant::now());
         Ok(())
     }
 
-    async fn post_in_session(&self, path: &str, request: &Value) -> Result<(String, Value), Error> {
-        self.in_session(|id| async move {
-            self.client.post(path, &with_field(request.clone(), "session_id", Some(id.into()))).await
-        })
-        .await
-    }
-
     /// Sends a request in the shared session, or in its successor if a person has started a fresh one.
-    async fn in_session<F: Future<Output = Result<Value, sluicegate_client::Error>>>(
-        &self,
-        send: impl Fn(String) -> F,
-    ) -> Result<(String, Value), Error> {
-        let mut id = self.session.id();
-        let mut reply = send(id.clone()).await;
-        if reply.as_ref().is_err_and(|error| error.status() == Some(404)) {
-            self.session.follow(&self.client).await?;
-            id = self.session.id();
-            reply = send(id.clone()).await;
+    async fn in_session<T, Sent>(&self, send: impl Fn(SessionId) -> Sent) -> Result<T, Error>
+    where
+        Sent: Future<Output = Result<T, sluicegate_client::Error>>,
+    {
+        match send(self.session.id()?).await {
+            Err(missing) if missing.status() == Some(404) => {}
+            reply => return Ok(reply?),
         }
-        Ok((id, reply?))
+        self.session.follow(&self.client).await?;
+        Ok(send(self.session.id()?).await?)
     }
 }
 
-/// Reads part of a reply. The parser's own message could quote content.
-pub(crate) fn parse<T: DeserializeOwned>(reply: Value) -> Result<T, Error> {
-    serde_json::from_str(&reply.to_string()).map_err(|_| Error::Reply)
-}
-
-/// Adds a field to a request, if there is a value for it.
-pub(crate) fn with_field(mut request: Value, name: &str, value: Option<Value>) -> Value {
-    if let (Some(fields), Some(value)) = (request.as_object_mut(), value) {
-        fields.insert(name.into(), value);
-    }
-    request
-}
-
-fn items(contents: &[Value]) -> Value {
-    contents.iter().map(|content| json!({"content": content})).collect()
-}
-
-fn labelled(mut reply: Value, sent: usize) -> Result<Vec<Item>, Error> {
-    Some(take_items(&mut reply)).filter(|items| items.len() == sent).ok_or(Error::Reply)
-}
-
-fn take_items(reply: &mut Value) -> Vec<Item> {
-    let item = |item: &mut Value| Item {
-        content: take(item, "content"),
-        variable: take(item, "variable").as_str().map(str::to_owned),
-    };
-    take(reply, "items").as_array_mut().into_iter().flatten().map(item).collect()
-}
-
-/// What the service judged is moved, never parsed again: serde_json rewrites objects that have its private keys.
-fn take(reply: &mut Value, field: &str) -> Value {
-    reply.get_mut(field).map(Value::take).unwrap_or_default()
+fn label_request(session_id: SessionId, contents: &[Value], ifc: Option<&Value>) -> LabelRequest {
+    let items = contents.iter().map(|content| Item { content: content.clone(), label: None, source: None }).collect();
+    let ifc = ifc.cloned().unwrap_or_default();
+    LabelRequest { session_id, items, ifc, call_id: None, channel: None, server: None, error: None, hide: None }
 }

@@ -1,6 +1,6 @@
 //! Sluicegate's MCP proxy: it stands between an MCP client and one server, and asks the service about every call.
 //!
-//! Nothing is relayed. Each message to the client is built here, from text that the service has pinned or labelled,
+//! Nothing of a server's is relayed. Each message to the client is built here, from text that the service has pinned or labelled,
 //! so a method or field that this crate does not know cannot reach the model.
 
 mod approval;
@@ -10,12 +10,14 @@ mod draft;
 mod error;
 mod gate;
 mod listener;
+mod lists;
 mod proxy;
 mod retrieval;
+mod roots;
 mod server_name;
 mod session;
-mod target;
 mod tools;
+mod transport;
 mod upstream;
 
 pub use draft::draft_policy;
@@ -23,7 +25,7 @@ pub use error::Error;
 pub use proxy::{Options, serve};
 pub use server_name::ServerName;
 pub use session::start_fresh_session;
-pub use target::Target;
+pub use transport::Target;
 
 /// What the entry points return. As `async fn`s they would have the MCP SDK compiled into the caller, among the
 /// service's own code, where it would add megabytes to its resident memory.

@@ -1,6 +1,6 @@
 //! What a server sends unasked.
 //!
-//! The proxy declares no capability, so sampling, elicitation and roots are refused. Of the server's notifications it
+//! It may ask for the client's roots. Sampling and elicitation are refused. Of the server's notifications it
 //! keeps the fact that a list changed and the numbers of a progress report; all text is dropped.
 
 use std::collections::HashMap;
@@ -15,9 +15,11 @@ use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, Peer, RoleClient, Service};
 use tokio::sync::{broadcast, watch};
 
-/// A list that the client should fetch again.
+use crate::roots::Roots;
+
+/// One of a server's lists. Resource templates go with resources.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Changed {
+pub(crate) enum List {
     Tools,
     Prompts,
     Resources,
@@ -32,14 +34,17 @@ pub(crate) fn every_list() -> SubscriptionFilter {
 
 #[derive(Clone)]
 pub(crate) struct Listener {
-    pub changes: broadcast::Sender<Changed>,
+    /// `None` if the client has none.
+    pub roots: Option<Arc<Roots>>,
+    /// The lists that the client should fetch again.
+    pub changes: broadcast::Sender<List>,
     tool_changes: Arc<AtomicU64>,
     progress: Arc<Mutex<HashMap<ProgressToken, watch::Sender<Progress>>>>,
 }
 
 impl Listener {
-    pub fn new() -> Self {
-        Self { changes: broadcast::channel(16).0, tool_changes: Arc::default(), progress: Arc::default() }
+    pub fn new(roots: Option<Arc<Roots>>) -> Self {
+        Self { roots, changes: broadcast::channel(16).0, tool_changes: Arc::default(), progress: Arc::default() }
     }
 
     /// From revision 2026-07-28 on, a server reports changes only to a client that has subscribed.
@@ -68,10 +73,10 @@ impl Listener {
         let changed = match notification {
             ServerNotification::ToolListChangedNotification(_) => {
                 self.tool_changes.fetch_add(1, Ordering::Relaxed);
-                Changed::Tools
+                List::Tools
             }
-            ServerNotification::PromptListChangedNotification(_) => Changed::Prompts,
-            ServerNotification::ResourceListChangedNotification(_) => Changed::Resources,
+            ServerNotification::PromptListChangedNotification(_) => List::Prompts,
+            ServerNotification::ResourceListChangedNotification(_) => List::Resources,
             ServerNotification::ProgressNotification(report) => {
                 if let Some(call) = self.progress().get(&report.params.progress_token) {
                     call.send_replace((report.params.progress, report.params.total));
@@ -91,11 +96,14 @@ impl Service<RoleClient> for Listener {
         request: ServerRequest,
         _: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
-        match request {
-            ServerRequest::PingRequest(_) => Ok(ClientResult::empty(())),
+        match (request, &self.roots) {
+            (ServerRequest::PingRequest(_), _) => Ok(ClientResult::empty(())),
+            (ServerRequest::ListRootsRequest(_), Some(roots)) => {
+                roots.answer_server().await.map(ClientResult::ListRootsResult)
+            }
             _ => Err(ErrorData::new(
                 rmcp::model::ErrorCode::METHOD_NOT_FOUND,
-                "Sluicegate passes no request from a server to the client",
+                "Sluicegate does not pass this request to the client",
                 None,
             )),
         }
@@ -114,6 +122,9 @@ impl Service<RoleClient> for Listener {
         let mut info = ClientConfig::default();
         info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
         info.client_info = Implementation::new("sluicegate", env!("CARGO_PKG_VERSION"));
+        if self.roots.is_some() {
+            info.capabilities.roots.get_or_insert_default().list_changed = Some(true);
+        }
         info
     }
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse, Implementation,
-    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
-    PromptListChangedNotification, ReadResourceRequestMethod, ReadResourceRequestParams, ReadResourceResponse,
-    ResourceListChangedNotification, ServerCapabilities, ServerConfig, ServerNotification, SubscriptionFilter,
-    ToolListChangedNotification,
+    InputRequiredResult, InputResponses, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListToolsResult, PaginatedRequestParams, PromptListChangedNotification, ReadResourceRequestMethod,
+    ReadResourceRequestParams, ReadResourceResponse, ResourceListChangedNotification, ServerCapabilities, ServerConfig,
+    ServerNotification, SubscriptionFilter, Tool, ToolListChangedNotification,
 };
 use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -20,8 +20,9 @@ use crate::approval::Approvals;
 use crate::catalogue::{Catalogue, Definitions};
 use crate::content::{fit_revision, tool_error};
 use crate::gate::Gate;
-use crate::listener::{Changed, every_list};
+use crate::listener::{List, every_list};
 use crate::tools::VariableTools;
+use crate::transport::ClientStreams;
 use crate::upstream::Upstream;
 use crate::{Error, ServerName, Target, Task};
 
@@ -52,12 +53,17 @@ type Stop<'a> = Pin<&'a mut (dyn Future<Output = ()> + 'a)>;
 async fn serve_until(client: Client, target: &Target, options: Options, mut stop: Stop<'_>) -> Result<(), Error> {
     // The service comes first, so that no server is started unguarded.
     let gate = Gate::open(client, options.server.clone(), &options.session, options.idle_gap).await?;
-    let (upstream, connection) = tokio::select! {
-        connected = Upstream::connect(target) => connected?,
+    let connect = async {
+        let streams = ClientStreams::open().await;
+        let connected = Upstream::connect(target, streams.offers_roots.then(Arc::default)).await;
+        connected.map(|connected| (streams, connected))
+    };
+    let (streams, (upstream, connection)) = tokio::select! {
+        connected = connect => connected?,
         () = &mut stop => return Ok(()),
     };
     let outcome = tokio::select! {
-        outcome = serve_client(gate, upstream, &options) => outcome,
+        outcome = serve_client(streams, gate, upstream, &options) => outcome,
         () = stop => {
             connection.hurry();
             Ok(())
@@ -67,7 +73,12 @@ async fn serve_until(client: Client, target: &Target, options: Options, mut stop
     outcome
 }
 
-async fn serve_client(gate: Gate, mut upstream: Upstream, options: &Options) -> Result<(), Error> {
+async fn serve_client(
+    streams: ClientStreams,
+    gate: Gate,
+    mut upstream: Upstream,
+    options: &Options,
+) -> Result<(), Error> {
     upstream.capabilities.resources.take_if(|_| !options.resources);
     let variable_tools =
         if options.variable_tools { VariableTools::fetch(&gate.client).await? } else { VariableTools::default() };
@@ -79,8 +90,8 @@ async fn serve_client(gate: Gate, mut upstream: Upstream, options: &Options) -> 
         catalogue: Mutex::default(),
         vetting: tokio::sync::Mutex::default(),
     });
-    proxy.refresh_catalogue().await?;
-    let running = match Arc::clone(&proxy).serve(rmcp::transport::stdio_pipes()).await {
+    proxy.vet(Definitions::fetch(&proxy.upstream).await?).await?;
+    let running = match Arc::clone(&proxy).serve((streams.input, streams.output)).await {
         Ok(running) => running,
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
         Err(_) => return Err(Error::Handshake),
@@ -107,9 +118,22 @@ impl Proxy {
         Arc::clone(&self.catalogue.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
-    pub async fn refresh_catalogue(&self) -> Result<Arc<Catalogue>, Error> {
+    /// Fetches one list again, and has the service compare it with its pins.
+    pub async fn refresh(&self, list: List) -> Result<Arc<Catalogue>, Error> {
         let _vetting = self.vetting.lock().await;
-        self.vet(Definitions::fetch(&self.upstream).await?).await
+        let mut offered = self.catalogue().offered.clone();
+        offered.fetch_again(&self.upstream, list).await?;
+        self.vet(offered).await
+    }
+
+    /// Sees that the server has the client's roots. Returns a question if the client must answer one first.
+    pub async fn pass_roots(
+        &self,
+        answers: Option<&InputResponses>,
+        caller: &Caller,
+    ) -> Result<Option<InputRequiredResult>, Error> {
+        let Some(roots) = &self.upstream.listener.roots else { return Ok(None) };
+        roots.before_request(&self.upstream, answers, caller).await
     }
 
     /// It names nothing that is withheld: a name is the server's text too.
@@ -131,7 +155,7 @@ impl Proxy {
             tracing::warn!("{}", self.withholding_notice());
         }
         if earlier.withheld.iter().any(|name| !catalogue.withheld.contains(name)) {
-            for list in [Changed::Tools, Changed::Prompts, Changed::Resources] {
+            for list in [List::Tools, List::Prompts, List::Resources] {
                 let _ = self.upstream.listener.changes.send(list);
             }
         }
@@ -151,20 +175,24 @@ impl Proxy {
     }
 
     /// The next notice for the client of a list that it can ask for.
-    async fn next_change(&self, changes: &mut Receiver<Changed>) -> Option<ServerNotification> {
+    async fn next_change(&self, changes: &mut Receiver<List>) -> Option<ServerNotification> {
         let offers = &self.upstream.capabilities;
         loop {
             return Some(match changes.recv().await {
-                Ok(Changed::Tools) => ToolListChangedNotification::default().into(),
-                Ok(Changed::Prompts) if offers.prompts.is_some() => PromptListChangedNotification::default().into(),
-                Ok(Changed::Resources) if offers.resources.is_some() => {
-                    ResourceListChangedNotification::default().into()
-                }
+                Ok(List::Tools) => ToolListChangedNotification::default().into(),
+                Ok(List::Prompts) if offers.prompts.is_some() => PromptListChangedNotification::default().into(),
+                Ok(List::Resources) if offers.resources.is_some() => ResourceListChangedNotification::default().into(),
                 Ok(_) | Err(RecvError::Lagged(_)) => continue,
                 Err(RecvError::Closed) => return None,
             });
         }
     }
+}
+
+/// The protocol requires this `type`, and strict clients refuse the whole list if one tool lacks it.
+fn with_schema_type(mut tool: Tool) -> Tool {
+    Arc::make_mut(&mut tool.input_schema).insert("type".into(), "object".into());
+    tool
 }
 
 type Caller = RequestContext<RoleServer>;
@@ -184,16 +212,16 @@ impl ServerHandler for Proxy {
         let paragraphs = [catalogue.pinned.instructions.clone(), self.variable_tools.instructions.clone(), notice];
         let instructions = paragraphs.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
 
-        let identity = Implementation::new(self.gate.server.as_str(), env!("CARGO_PKG_VERSION"));
+        let identity = Implementation::new(self.gate.server.to_string(), env!("CARGO_PKG_VERSION"));
         let mut info = ServerConfig::new(capabilities).with_server_info(identity);
         info.instructions = Some(instructions).filter(|text| !text.is_empty());
         info
     }
 
     async fn list_tools(&self, _: Page, _: Caller) -> Result<ListToolsResult, ErrorData> {
-        let catalogue = self.refresh_catalogue().await?;
+        let catalogue = self.refresh(List::Tools).await?;
         Ok(ListToolsResult::with_all_items(
-            catalogue.pinned.tools.iter().chain(&self.variable_tools.tools).cloned().collect(),
+            catalogue.pinned.tools.iter().chain(&self.variable_tools.tools).cloned().map(with_schema_type).collect(),
         ))
     }
 
@@ -210,7 +238,7 @@ impl ServerHandler for Proxy {
     }
 
     async fn list_prompts(&self, _: Page, _: Caller) -> Result<ListPromptsResult, ErrorData> {
-        Ok(ListPromptsResult::with_all_items(self.refresh_catalogue().await?.pinned.prompts.clone()))
+        Ok(ListPromptsResult::with_all_items(self.refresh(List::Prompts).await?.pinned.prompts.clone()))
     }
 
     async fn get_prompt(
@@ -231,7 +259,7 @@ impl ServerHandler for Proxy {
     }
 
     async fn list_resource_templates(&self, _: Page, _: Caller) -> Result<ListResourceTemplatesResult, ErrorData> {
-        Ok(ListResourceTemplatesResult::with_all_items(self.refresh_catalogue().await?.pinned.templates.clone()))
+        Ok(ListResourceTemplatesResult::with_all_items(self.refresh(List::Resources).await?.pinned.templates.clone()))
     }
 
     async fn read_resource(
@@ -245,9 +273,19 @@ impl ServerHandler for Proxy {
         self.read(request, &caller).await
     }
 
-    /// A client that shook hands hears of changes unasked.
+    async fn on_roots_list_changed(&self, context: NotificationContext<RoleServer>) {
+        if let Some(roots) = &self.upstream.listener.roots
+            && context.peer.peer_info().is_some_and(|client| client.capabilities.roots.is_some())
+        {
+            // If this fails, the next call asks again.
+            let _ = roots.ask_client(&self.upstream, &context.peer).await;
+        }
+    }
+
+    /// A client that shook hands is asked for its roots, and hears of changes unasked.
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         let mut changes = self.upstream.listener.changes.subscribe();
+        self.on_roots_list_changed(context.clone()).await;
         while let Some(notice) = self.next_change(&mut changes).await
             && context.peer.send_notification(notice).await.is_ok()
         {}

@@ -3,18 +3,22 @@
 use std::fmt;
 use std::str::FromStr;
 
+use sluicegate_api::ids::{Name, ToolName};
+
+use crate::Error;
+
 /// The `SERVER` of `SERVER/tool`. It holds no slash, so one server's tool cannot pose as another's.
 #[derive(Clone, Debug)]
-pub struct ServerName(String);
+pub struct ServerName(Name);
 
 impl ServerName {
-    pub fn as_str(&self) -> &str {
+    pub fn name(&self) -> &Name {
         &self.0
     }
 
     /// A tool's name in the policy.
-    pub(crate) fn qualify(&self, tool: &str) -> String {
-        format!("{self}/{tool}")
+    pub(crate) fn qualify(&self, tool: &str) -> Result<ToolName, Error> {
+        format!("{self}/{tool}").parse().map_err(|cause| Error::Name("tool", cause))
     }
 }
 
@@ -23,16 +27,14 @@ impl FromStr for ServerName {
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-        if plain && name.len() <= 64 && name.starts_with(|first: char| first.is_ascii_alphanumeric()) {
-            Ok(Self(name.to_owned()))
-        } else {
-            Err("use a letter or digit, then up to 63 letters, digits, `-`, `_` or `.`")
-        }
+        let is_valid = plain && name.len() <= 64 && name.starts_with(|first: char| first.is_ascii_alphanumeric());
+        let name = name.parse().ok().filter(|_| is_valid);
+        name.map(Self).ok_or("use a letter or digit, then up to 63 letters, digits, `-`, `_` or `.`")
     }
 }
 
 impl fmt::Display for ServerName {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
+        self.0.fmt(formatter)
     }
 }

@@ -5,8 +5,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use serde_json::{Value, json};
-use sluicegate_client::{Client, segment};
+use sluicegate_api::ids::SessionId;
+use sluicegate_api::{SessionReply, SessionRequest};
+use sluicegate_client::Client;
 
 use crate::Error;
 
@@ -14,15 +15,14 @@ use crate::Error;
 const LOOK_AHEAD: u32 = 100;
 
 /// Retires the session that `name` stands for, and returns the id of its successor, which has the same grants.
-pub async fn start_fresh_session(client: &Client, name: &str) -> Result<String, Error> {
+pub async fn start_fresh_session(client: &Client, name: &str) -> Result<SessionId, Error> {
     let (generation, state) = open_current(client, name).await?;
-    let successor = session_id(name, generation + 1);
-    let request =
-        json!({"id": successor, "capabilities": state.get("capabilities"), "principals": state.get("principals")});
+    let (id, capabilities) = (Some(session_id(name, generation + 1)?), Some(state.capabilities));
+    let request = SessionRequest { id, capabilities, principals: Some(state.principals), ..Default::default() };
     // In this order, a proxy that finds its session gone always finds the next.
-    client.post("/sessions", &request).await?;
-    client.delete(&session_path(&session_id(name, generation))).await?;
-    Ok(successor)
+    let successor = client.create_session(&request).await?;
+    client.delete_session(&state.id).await?;
+    Ok(successor.id)
 }
 
 pub(crate) struct SharedSession {
@@ -36,7 +36,7 @@ impl SharedSession {
         Ok(Self { name: name.to_owned(), generation: generation.into() })
     }
 
-    pub fn id(&self) -> String {
+    pub fn id(&self) -> Result<SessionId, Error> {
         session_id(&self.name, self.generation.load(Ordering::Relaxed))
     }
 
@@ -45,7 +45,7 @@ impl SharedSession {
     pub async fn follow(&self, client: &Client) -> Result<(), Error> {
         let known = self.generation.load(Ordering::Relaxed);
         for generation in known..=known + LOOK_AHEAD {
-            if find(client, &session_id(&self.name, generation)).await?.is_some() {
+            if find(client, &session_id(&self.name, generation)?).await?.is_some() {
                 self.generation.fetch_max(generation, Ordering::Relaxed);
                 return Ok(());
             }
@@ -54,18 +54,15 @@ impl SharedSession {
     }
 }
 
-pub(crate) fn session_path(id: &str) -> String {
-    format!("/sessions/{}", segment(id))
+fn session_id(name: &str, generation: u32) -> Result<SessionId, Error> {
+    let id = if generation == 1 { name.to_owned() } else { format!("{name}.{generation}") };
+    id.parse().map_err(|cause| Error::Name("session", cause))
 }
 
-fn session_id(name: &str, generation: u32) -> String {
-    if generation == 1 { name.to_owned() } else { format!("{name}.{generation}") }
-}
-
-async fn open_current(client: &Client, name: &str) -> Result<(u32, Value), Error> {
+async fn open_current(client: &Client, name: &str) -> Result<(u32, SessionReply), Error> {
     for generation in 1..u32::MAX {
-        let id = session_id(name, generation);
-        match client.post("/sessions", &json!({"id": id})).await {
+        let id = session_id(name, generation)?;
+        match client.create_session(&SessionRequest { id: Some(id.clone()), ..Default::default() }).await {
             Ok(state) => return Ok((generation, state)),
             // Either it is retired, or its owner gave it grants.
             Err(conflict) if conflict.status() == Some(409) => {
@@ -79,8 +76,8 @@ async fn open_current(client: &Client, name: &str) -> Result<(u32, Value), Error
     Err(Error::SessionGone)
 }
 
-async fn find(client: &Client, id: &str) -> Result<Option<Value>, Error> {
-    match client.get(&session_path(id)).await {
+async fn find(client: &Client, id: &SessionId) -> Result<Option<SessionReply>, Error> {
+    match client.session(id).await {
         Ok(state) => Ok(Some(state)),
         Err(missing) if missing.status() == Some(404) => Ok(None),
         Err(other) => Err(other.into()),

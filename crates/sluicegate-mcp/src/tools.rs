@@ -3,14 +3,15 @@
 use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, Tool};
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServiceError};
-use serde::Deserialize;
 use serde_json::{Value, json};
+use sluicegate_api::{Decision, InspectReply, Outcome, QuarantineReply};
 use sluicegate_client::Client;
 
 use crate::Error;
-use crate::approval::Outcome;
+use crate::approval::Verdict;
 use crate::content::{as_text, error_text, ifc, labelled_result, result_contents, revealed_block, tool_error};
-use crate::gate::{Verdict, parse, with_field};
+use crate::gate::{Call, CheckedCall};
+use crate::listener::List;
 use crate::proxy::Proxy;
 
 pub(crate) const INSPECT: &str = "inspect_variable";
@@ -25,18 +26,7 @@ pub(crate) struct VariableTools {
 
 impl VariableTools {
     pub async fn fetch(client: &Client) -> Result<Self, Error> {
-        #[derive(Deserialize)]
-        struct Reply {
-            tools: Vec<Described>,
-            instructions: String,
-        }
-        #[derive(Deserialize)]
-        struct Described {
-            name: String,
-            description: String,
-            parameters: JsonObject,
-        }
-        let reply: Reply = parse(client.get("/tools").await?)?;
+        let reply = client.model_tools().await?;
         let tools = reply.tools.into_iter().filter(|tool| [INSPECT, QUARANTINE].contains(&&*tool.name));
         Ok(Self {
             tools: tools.map(|tool| Tool::new(tool.name, tool.description, tool.parameters)).collect(),
@@ -59,20 +49,24 @@ impl Proxy {
         if catalogue.tool(&request.name).is_none()
             || catalogue.offered.tool_changes != self.upstream.listener.tool_changes()
         {
-            catalogue = self.refresh_catalogue().await?;
+            catalogue = self.refresh(List::Tools).await?;
         }
         let Some(tool) = catalogue.tool(&request.name) else {
             let withheld = catalogue.withholds_tool(&request.name);
             let refusal = if withheld { self.withholding_notice() } else { "This server has no such tool.".into() };
             return Ok(tool_error(refusal).into());
         };
+        let answers = request.input_responses.as_ref();
+        if let Some(question) = self.pass_roots(answers, caller).await? {
+            return Ok(question.into());
+        }
         let _batch = self.gate.join_batch().await;
-        let check = json!({"tool": self.gate.server.qualify(&tool.name), "arguments": arguments});
-        let check = with_field(check, "annotations", tool.annotations.as_ref().map(|hints| json!(hints)));
-        Ok(match self.approvals.check(&self.gate, check, request.input_responses.as_ref(), caller).await? {
-            Outcome::Refused(message) => tool_error(message).into(),
-            Outcome::Ask(question) => CallToolResponse::InputRequired(question),
-            Outcome::Allowed(call) => match self.run(tool, &call, caller).await {
+        let name = self.gate.server.qualify(&tool.name)?;
+        let call = Call { tool: name, arguments: arguments.into(), annotations: json!(tool.annotations) };
+        Ok(match self.approvals.check(&self.gate, call, answers, caller).await? {
+            Verdict::Refused(message) => tool_error(message).into(),
+            Verdict::Ask(question) => CallToolResponse::InputRequired(question),
+            Verdict::Allowed(call) => match self.run(tool, &call, caller).await {
                 Ok(result) => result.into(),
                 Err(error) => {
                     self.gate.close(&call, true).await;
@@ -86,12 +80,12 @@ impl Proxy {
     async fn run(
         &self,
         tool: &Tool,
-        call: &Verdict,
+        call: &CheckedCall,
         caller: &RequestContext<RoleServer>,
     ) -> Result<CallToolResult, Error> {
         // A new request, so that only what was checked reaches the server: not the client's `_meta`, for one.
-        let arguments = call.arguments.clone().ok_or(Error::Reply)?;
-        let request = CallToolRequestParams::new(tool.name.clone()).with_arguments(arguments);
+        let mut request = CallToolRequestParams::new(tool.name.clone());
+        request.arguments = call.reply.arguments.as_ref().and_then(Value::as_object).cloned();
         let result = match self.upstream.call_tool(request, caller).await {
             Err(ServiceError::McpError(error)) => tool_error(error_text(&error)),
             other => other?,
@@ -102,17 +96,16 @@ impl Proxy {
     }
 
     async fn call_variable_tool(&self, name: &str, arguments: JsonObject) -> Result<CallToolResult, Error> {
-        // The gate sets `session_id` last, so the model cannot name another session.
-        let path = if name == INSPECT { "/inspect" } else { "/quarantine" };
-        let verdict = self.gate.decide(path, Value::Object(arguments)).await?;
-        Ok(if !verdict.allows() {
-            tool_error(verdict.refusal())
-        } else if name == INSPECT {
-            CallToolResult::success(vec![revealed_block(&verdict.content)])
+        let (Outcome { decision, message, .. }, blocks) = if name == INSPECT {
+            let reply: InspectReply = self.gate.run_model_tool("/inspect", arguments).await?;
+            (reply.outcome, vec![revealed_block(&reply.content.unwrap_or_default())])
         } else {
-            CallToolResult::success(
-                verdict.items.iter().map(|item| ContentBlock::text(as_text(&item.content))).collect(),
-            )
+            let reply: QuarantineReply = self.gate.run_model_tool("/quarantine", arguments).await?;
+            (reply.outcome, reply.items.iter().map(|item| ContentBlock::text(as_text(&item.content))).collect())
+        };
+        Ok(match decision {
+            Decision::Allow => CallToolResult::success(blocks),
+            Decision::Deny => tool_error(message.unwrap_or_default()),
         })
     }
 }

@@ -61,6 +61,7 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         default_label,
         max_tool_hops: file.max_tool_hops.unwrap_or(100),
         max_segment_bytes: file.max_segment_bytes.unwrap_or(65536),
+        max_resource_bytes: file.max_segment_bytes.unwrap_or(usize::MAX),
         approval_ttl: approval_ttl(file.approval_ttl.as_deref().unwrap_or("1h"))?,
         max_pending_approvals: match file.max_pending_approvals.unwrap_or(256) {
             0 => {

@@ -43,6 +43,8 @@ pub struct Policy {
     pub sources: IndexMap<String, Label>,
     pub max_tool_hops: u64,
     pub max_segment_bytes: usize,
+    /// The same limit for an MCP server's resources and prompts. Like its tools' results, they have none by default.
+    pub max_resource_bytes: usize,
     pub approval_ttl: SignedDuration,
     pub max_pending_approvals: usize,
     pub seal_secrets: bool,

@@ -121,7 +121,7 @@ pub(crate) fn admit(step: &mut Step<'_>, mut deliveries: Vec<Delivery<'_>>) -> V
         for item in &mut delivery.items {
             item.is_dropped = delivery.source.is(Via::Retrieved)
                 && !delivery.is_inert
-                && json::text(&item.content).len() > step.env.policy.max_segment_bytes;
+                && json::text(&item.content).len() > delivery.source.max_bytes(step);
             item.has_secret_shapes =
                 !item.is_dropped && seal::learn_secrets(step, &mut item.content, &item.label.label, &mut sealing);
         }
@@ -202,7 +202,7 @@ fn place(step: &mut Step<'_>, delivery: &mut Delivery<'_>, item: Incoming, hides
     let origin = delivery.cause(step.own.next_seq());
     let meta = || Meta::new(label.clone(), origin.clone(), Kind::Hidden);
     let (fate, content, variable) = if item.is_dropped {
-        let limit = step.env.policy.max_segment_bytes;
+        let limit = delivery.source.max_bytes(step);
         (
             Fate::Dropped,
             format!("[A retrieved segment was dropped: it is over the limit of {limit} bytes.]").into(),

@@ -30,6 +30,8 @@ pub(crate) struct Source<'a> {
     inputs: Label,
     /// What an MCP server said, where that can only restrict.
     claimed: Label,
+    /// Whether it is an MCP server's resource or prompt.
+    is_resource: bool,
 }
 
 /// An item's label, and whether its sender declared it untrusted.
@@ -64,6 +66,7 @@ impl<'a> Source<'a> {
             own: label,
             inputs: Label::BOTTOM,
             claimed: Label::BOTTOM,
+            is_resource: false,
         }
     }
 
@@ -115,12 +118,14 @@ impl<'a> Source<'a> {
             own,
             inputs,
             claimed: Label::BOTTOM,
+            is_resource: false,
         })
     }
 
     /// Takes in what an MCP server said of its result, or of its resource or prompt.
     pub(crate) fn heed_server(&mut self, step: &Step<'_>, server: Option<&Name>, ifc: &Value) -> Result<(), Halt> {
         let policy = step.env.policy;
+        self.is_resource = server.is_some();
         let server = match (&self.origin, server) {
             (Origin::Via(Via::Retrieved), Some(server)) => {
                 if let Some(declared) = policy.sources.get(server.as_str()) {
@@ -142,6 +147,11 @@ impl<'a> Source<'a> {
             (integrity, level) => self.claimed = Label::new(integrity.unwrap_or_default(), level.unwrap_or_default()),
         }
         Ok(())
+    }
+
+    /// The size past which a retrieved item is dropped.
+    pub(crate) fn max_bytes(&self, step: &Step<'_>) -> usize {
+        if self.is_resource { step.env.policy.max_resource_bytes } else { step.env.policy.max_segment_bytes }
     }
 
     pub(crate) fn rule(&self) -> Option<&'a Rule> {

@@ -88,6 +88,6 @@ async fn proxy(args: Args) -> anyhow::Result<()> {
 
 async fn reset(args: SessionArgs) -> anyhow::Result<()> {
     let id = sluicegate_mcp::start_fresh_session(&args.connection.agent()?, &args.session).await?;
-    let id = terminal_safe(&id);
+    let id = terminal_safe(id.as_str());
     Ok(print(format!("Proxies now share the fresh session {id}. Start a new conversation in your client.\n"))?)
 }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::{bail, ensure};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use similar::TextDiff;
-use sluicegate_api::json::{exact, exact_option};
-use sluicegate_client::{Client, terminal_safe};
+use sluicegate_api::{AcceptPinsRequest, PinChange};
+use sluicegate_client::terminal_safe;
 use sluicegate_mcp::ServerName;
 
 use crate::commands::connect::Connection;
@@ -37,31 +36,16 @@ pub struct AcceptArgs {
     ids: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Change {
-    id: String,
-    credential: String,
-    server: String,
-    name: String,
-    // `Value`'s own parser rewrites objects that have its private keys, and so could keep text from the reviewer.
-    #[serde(default, deserialize_with = "exact_option")]
-    pinned: Option<Value>,
-    #[serde(deserialize_with = "exact")]
-    offered: Value,
+fn short_id(change: &PinChange) -> String {
+    change.id.to_string().chars().take(SHORT_ID).collect()
 }
 
-impl Change {
-    fn short_id(&self) -> String {
-        self.id.chars().take(SHORT_ID).collect()
-    }
-
-    fn title(&self) -> String {
-        terminal_safe(&format!("{} of server {} (credential {})", self.name, self.server, self.credential))
-    }
+fn title(change: &PinChange) -> String {
+    terminal_safe(&format!("{} of server {} (credential {})", change.name, change.server, change.credential))
 }
 
 pub async fn review(args: ReviewArgs) -> anyhow::Result<()> {
-    let changes = waiting(&args.connection.approver()?, args.server.as_ref()).await?;
+    let changes = args.connection.approver()?.pin_changes(args.server.as_ref().map(ServerName::name)).await?;
     if args.json {
         print_json(&changes)?;
     } else if changes.is_empty() {
@@ -69,9 +53,9 @@ pub async fn review(args: ReviewArgs) -> anyhow::Result<()> {
     } else {
         for change in &changes {
             let state = if change.pinned.is_some() { "changed" } else { "new" };
-            print(format!("{}  {state}: {}\n{}\n", change.short_id(), change.title(), difference(change)))?;
+            print(format!("{}  {state}: {}\n{}\n", short_id(change), title(change), difference(change)))?;
         }
-        let ids: Vec<_> = changes.iter().map(Change::short_id).collect();
+        let ids: Vec<_> = changes.iter().map(short_id).collect();
         print("The model will take this text as trusted. To accept it:\n")?;
         print(format!("  sluicegate mcp accept {}\n", ids.join(" ")))?;
     }
@@ -80,35 +64,25 @@ pub async fn review(args: ReviewArgs) -> anyhow::Result<()> {
 
 pub async fn accept(args: AcceptArgs) -> anyhow::Result<()> {
     let client = args.connection.approver()?;
-    let changes = waiting(&client, None).await?;
+    let changes = client.pin_changes(None).await?;
     let mut chosen = BTreeMap::<_, Vec<_>>::new();
     for id in &args.ids {
         ensure!(id.len() >= SHORT_ID, "an id has at least {SHORT_ID} digits");
-        let Some(change) = changes.iter().find(|change| change.id.starts_with(id)) else {
+        let Some(change) = changes.iter().find(|change| change.id.to_string().starts_with(id)) else {
             bail!("{id} is not waiting; see `sluicegate mcp pins` for what is");
         };
         chosen.entry((&change.credential, &change.server)).or_default().push(change);
     }
     for ((credential, server), changes) in chosen {
-        let ids: Vec<_> = changes.iter().map(|change| &change.id).collect();
-        client.post("/pins/accept", &json!({"credential": credential, "server": server, "ids": ids})).await?;
-        changes.iter().try_for_each(|change| print(format!("Accepted {}\n", change.title())))?;
+        let ids = changes.iter().map(|change| change.id).collect();
+        client.accept_pins(&AcceptPinsRequest { credential: credential.clone(), server: server.clone(), ids }).await?;
+        changes.iter().try_for_each(|change| print(format!("Accepted {}\n", title(change))))?;
     }
     Ok(())
 }
 
-async fn waiting(client: &Client, server: Option<&ServerName>) -> anyhow::Result<Vec<Change>> {
-    #[derive(Deserialize)]
-    struct Reply {
-        changes: Vec<Change>,
-    }
-    let query = server.map(|name| format!("?server={name}")).unwrap_or_default();
-    let reply = client.get(&format!("/pins{query}")).await?;
-    Ok(serde_json::from_str::<Reply>(&reply.to_string())?.changes)
-}
-
 /// The whole definition, with its changed lines marked.
-fn difference(change: &Change) -> String {
+fn difference(change: &PinChange) -> String {
     let lines = |definition: &Value| format!("{definition:#}\n");
     let (pinned, offered) = (change.pinned.as_ref().map(lines).unwrap_or_default(), lines(&change.offered));
     TextDiff::from_lines(&pinned, &offered)
