@@ -12,7 +12,7 @@ use crate::retrieval::{GET_PROMPT, READ_RESOURCE};
 use crate::tools::{INSPECT, QUARANTINE};
 use crate::upstream::Upstream;
 
-/// A server's tool by one of these names would get what the model meant for the service, or the rule for a method.
+/// Tools with these names are left out: they would take the service's own calls, or the policy's rule for a method.
 const RESERVED_NAMES: [&str; 4] = [INSPECT, QUARANTINE, READ_RESOURCE, GET_PROMPT];
 const INSTRUCTIONS: &str = "instructions";
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use sluicegate_api::Admitted;
 use sluicegate_api::event::Fate;
 
-/// Text travels bare, so that a reference to it expands to the text. Any other block travels whole.
+/// A text block is labelled as its text alone, so that a reference to it expands to the text. Any other, as its JSON.
 pub(crate) fn block_content(block: &ContentBlock) -> Value {
     match block {
         ContentBlock::Text(block) => block.text.as_str().into(),
@@ -25,7 +25,7 @@ pub(crate) fn labelled_block(original: &ContentBlock, item: &Admitted) -> Conten
         return rebuilt(item).unwrap_or_else(|| ContentBlock::text(as_text(&item.content)));
     };
     let mut block = TextContent::new(as_text(&item.content));
-    // `lastModified` is free text. The other two are a closed set and a number.
+    // `audience` and `priority` cannot carry a message. `lastModified` is free text, so it is left out.
     block.annotations = original.annotations.as_ref().filter(|_| item.fate == Fate::Shown).map(|given| {
         let mut kept = Annotations::default();
         (kept.audience, kept.priority) = (given.audience.clone(), given.priority);
@@ -118,7 +118,7 @@ pub(crate) fn without_meta(part: &impl Serialize) -> Value {
     value
 }
 
-/// An item that went out whole, unless a reference or a notice came back in its place.
+/// What was sent as JSON, read back from its labelled item. `None` if it was hidden or dropped.
 pub(crate) fn rebuilt<T: DeserializeOwned>(item: &Admitted) -> Option<T> {
     is_readable(item).then(|| parse(&item.content)).flatten()
 }

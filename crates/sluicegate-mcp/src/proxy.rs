@@ -136,7 +136,7 @@ impl Proxy {
         roots.before_request(&self.upstream, answers, caller).await
     }
 
-    /// It names nothing that is withheld: a name is the server's text too.
+    /// Tells the model that definitions are withheld. It does not name them, since a name is the server's text too.
     pub fn withholding_notice(&self) -> String {
         let server = &self.gate.server;
         format!(

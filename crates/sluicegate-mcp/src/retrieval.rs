@@ -152,12 +152,12 @@ fn in_parts(resources: &[Resource]) -> Vec<Value> {
     parts.into_iter().map(Value::Array).collect()
 }
 
-/// The text that was asked for travels bare, so that a reference to it expands to the text. Anything else travels whole.
+/// The text that was asked for is labelled alone, so that a reference to it expands to the text. Any other part, as JSON.
 fn resource_content(part: &ResourceContents, requested: &str) -> Value {
     bare_text(part, requested).map_or_else(|| without_meta(part), |(text, _)| text.into())
 }
 
-/// The text and media type of a part that travels bare.
+/// The text and media type of a part that is labelled as its text alone.
 fn bare_text<'a>(part: &'a ResourceContents, requested: &str) -> Option<(&'a str, &'a Option<String>)> {
     match part {
         ResourceContents::TextResourceContents { uri, text, mime_type, .. } if uri == requested && !text.is_empty() => {

@@ -11,7 +11,7 @@ use sluicegate_client::Client;
 
 use crate::Error;
 
-/// How many fresh starts a running proxy can have slept through.
+/// How many resets a running proxy can miss between two calls, and still find the current session.
 const LOOK_AHEAD: u32 = 100;
 
 /// Retires the session that `name` stands for, and returns the id of its successor, which has the same grants.

@@ -74,7 +74,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 impl Args {
-    /// A variable never displaces a file's own policy. One left set for another command would have the scenarios
+    /// An environment variable never overrides a file's own policy. One left set for another command would have the scenarios
     /// pass against a policy that their author was not testing.
     fn testbed_of(&self, file: &ScenarioFile) -> anyhow::Result<Testbed> {
         let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
