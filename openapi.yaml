@@ -1959,6 +1959,7 @@ components:
       - items:
         - content: "[var_3f9a1c0e5b7d2468]"
           variable: var_3f9a1c0e5b7d2468
+          fate: hidden
           label:
             integrity: untrusted
             confidentiality: public
@@ -2535,6 +2536,7 @@ components:
         items:
         - content: "[var_3f9a1c0e5b7d2468]"
           variable: var_3f9a1c0e5b7d2468
+          fate: hidden
           label:
             integrity: untrusted
             confidentiality: public

@@ -30,7 +30,7 @@ Erased: {erased: [s1]}
 
 LabelReply:
   items: &hidden
-    - {content: "[var_3f9a1c0e5b7d2468]", variable: var_3f9a1c0e5b7d2468, label: *untrusted}
+    - {content: "[var_3f9a1c0e5b7d2468]", variable: var_3f9a1c0e5b7d2468, fate: hidden, label: *untrusted}
   context: *clean
 InspectReply:
   decision: allow
