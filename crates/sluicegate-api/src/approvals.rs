@@ -4,7 +4,7 @@ use serde_json::Value;
 use sluicegate_labels::Label;
 use utoipa::ToSchema;
 
-use crate::ids::{ApprovalId, CallId, Name, SessionId, ToolName};
+use crate::ids::{ApprovalId, CallId, Name, SessionId, ToolName, VariableId};
 use crate::{OutlineRow, Preview, Violation};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::Display, strum::IntoStaticStr)]
@@ -61,6 +61,8 @@ pub struct Approval {
     pub violations: Option<Vec<Violation>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub context: Option<Label>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub offer: Option<Offer>,
     /// While it is pending or approved: the session's other calls with the same tool and arguments.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repeats: Vec<Repeat>,
@@ -160,9 +162,41 @@ pub struct ApproveRequest {
     /// The person who decided, where one credential serves several.
     #[schema(max_length = 4096)]
     pub on_behalf_of: Option<String>,
+    /// Also allow the tool, with the same arguments but for content, for this long. The approval's `offer` must list it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scope>,
+    /// Variables of the approval's `offer` that are to count as trusted from now on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vouch: Vec<VariableId>,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Run,
+    Session,
+}
+
+/// The answers beyond this one call that the policy lets an approver give.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Offer {
+    pub scopes: Vec<Scope>,
+    /// The untrusted variables in the call.
+    pub variables: Vec<VariableId>,
+}
+
+/// An answer beyond one call that still holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct StandingApproval {
+    pub approval_id: ApprovalId,
+    pub tool: ToolName,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scope: Option<Scope>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub vouched: Vec<VariableId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Ruling {
     Approve,

@@ -1,12 +1,14 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use sluicegate_labels::{Label, Principal, Principals};
+use sluicegate_labels::{Label, Principal, Principals, Readers};
 use utoipa::ToSchema;
 
 use crate::ids::{CallId, Name, SessionId, ToolName};
 use crate::{ApprovalState, Decision, Violation, is_default, json};
+
+pub type Groups = BTreeMap<String, Readers>;
 
 fn no_arguments() -> Value {
     Map::new().into()
@@ -27,6 +29,10 @@ pub struct CheckRequest {
     pub batch: Option<Name>,
     /// Names the process that runs the loop.
     pub worker: Option<Name>,
+    /// The members of groups that the call may address, where the policy's `host_supplies` lists them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schema(value_type = std::collections::HashMap<String, Vec<String>>)]
+    pub groups: Groups,
     /// An MCP tool's annotations. They can only restrict.
     #[serde(default, deserialize_with = "json::exact")]
     pub annotations: Value,
@@ -34,7 +40,16 @@ pub struct CheckRequest {
 
 impl CheckRequest {
     pub fn new(session_id: SessionId, tool: ToolName, arguments: Value) -> Self {
-        Self { session_id, tool, arguments, call_id: None, batch: None, worker: None, annotations: Value::Null }
+        Self {
+            session_id,
+            tool,
+            arguments,
+            call_id: None,
+            batch: None,
+            worker: None,
+            groups: Groups::new(),
+            annotations: Value::Null,
+        }
     }
 }
 

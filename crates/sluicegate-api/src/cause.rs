@@ -21,6 +21,8 @@ pub enum Via {
     Child,
     /// A part of a history that the gateway cannot account for, or that replaced what it can.
     History,
+    /// Cut from the history by `forget`.
+    Forgotten,
 }
 
 /// An event that raised a label.

@@ -11,7 +11,9 @@ use sluicegate_labels::{Label, Principals};
 use utoipa::ToSchema;
 
 use crate::ids::{ApprovalId, CallId, Digest, LinkDigest, Name, SessionId, ToolName, VariableId};
-use crate::{ApprovalStatus, Decision, EventRef, Finding, Inherited, Via, ViolationType, is_default};
+use crate::{
+    ApprovalStatus, Decision, EventRef, Finding, Inherited, Offer, StandingApproval, Via, ViolationType, is_default,
+};
 
 /// The keys, at any depth, that name or quote people. Erasure makes them unreadable.
 const PERSONAL_KEYS: [&str; 4] = ["principals", "readers", "reason", "on_behalf_of"];
@@ -48,6 +50,19 @@ pub enum Body {
     Quarantine(Access),
     Output(Output),
     Approval(ApprovalChange),
+    /// An approver gave an answer that reaches beyond one call.
+    StandingApproval(StandingApproval),
+    ApprovalWithdrawn {
+        approval_id: ApprovalId,
+    },
+    Plan(Plan),
+    /// The host cut the model's history. What was cut follows as a `label` event.
+    Forgot {
+        /// The context before.
+        label: Label,
+        /// What the model has read, after.
+        context: Label,
+    },
     Locked {
         /// The names of the block patterns that matched what the model wrote.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -134,11 +149,64 @@ pub struct Check {
     /// The server's hint made the result untrusted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub open_world: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub on_result: OnResult,
+    /// The planned call that this one used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub planned: Option<PlanPlace>,
+    /// The standing approval that allowed it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub standing_approval: Option<ApprovalId>,
     /// The decided approval that this check was the first to collect.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub collects: Option<ApprovalId>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub charge: Charge,
+}
+
+/// What a call's result will do, beside being labelled.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct OnResult {
+    /// The `max_calls` count that an error lowers again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncounts: Option<String>,
+    /// The case that a success satisfies `after` for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub case: Option<String>,
+    /// The sanitiser was given content of a source that it does not clean, so its result keeps that label.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unsanitized: bool,
+}
+
+/// The calls that a model committed to. Their arguments are in the variable alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Plan {
+    pub decision: Decision,
+    pub violations: Vec<Finding>,
+    pub context: Label,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub batch: Option<Digest>,
+    pub calls: Vec<PlannedCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variable: Option<VariableId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlannedCall {
+    /// The tool's entry in the policy: its name, or a glob.
+    pub tool: String,
+    pub times: u64,
+    /// How many of its arguments were left open.
+    pub open: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PlanPlace {
+    /// Of the `plan` event.
+    pub seq: u64,
+    /// Among its calls, from 0.
+    pub index: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -241,6 +309,11 @@ pub struct Binding {
     /// The check had no `call_id`, so another without one can collect the decision.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unnamed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub offer: Offer,
+    /// Like `call`, without the content arguments. A standing approval holds for this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub authority: Option<Digest>,
 }
 
 /// One definition of an MCP server.
@@ -260,6 +333,12 @@ pub struct Charge {
     /// The `max_calls` count that rose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub counted: Option<String>,
+    /// The count that fell again, since the call failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uncounted: Option<String>,
+    /// The case, as `TOOL#NAME`, that now satisfies `after`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub succeeded_case: Option<String>,
     /// The tool that now satisfies `after`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub succeeded: Option<ToolName>,
@@ -326,7 +405,7 @@ impl Body {
             | Self::Quarantine(Access { decision, tool, violations, .. }) => {
                 Index { decision: Some(*decision), tool: tool.as_ref(), violations, ..Index::default() }
             }
-            Self::Output(Output { decision, violations, .. }) => {
+            Self::Output(Output { decision, violations, .. }) | Self::Plan(Plan { decision, violations, .. }) => {
                 Index { decision: Some(*decision), violations, ..Index::default() }
             }
             _ => Index::default(),

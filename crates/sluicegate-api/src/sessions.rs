@@ -7,7 +7,7 @@ use sluicegate_labels::{Label, Principal, Principals};
 use utoipa::ToSchema;
 
 use crate::ids::{CallId, Name, SessionId, ToolName};
-use crate::json;
+use crate::{Item, StandingApproval, json};
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,6 +42,8 @@ pub struct SessionReply {
     /// Used in the present run.
     pub hops: u64,
     pub locked: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub standing_approvals: Vec<StandingApproval>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<SessionId>,
 }
@@ -77,7 +79,8 @@ pub struct UnlockRequest {
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"content": "The build fails on arm64."})))]
 pub struct ReturnRequest {
-    #[serde(deserialize_with = "json::exact")]
+    /// Absent, null or empty if the child returns nothing.
+    #[serde(default, deserialize_with = "json::exact")]
     pub content: Value,
     pub hide: Option<bool>,
 }
@@ -109,4 +112,14 @@ pub struct SessionSummary {
 pub struct Erased {
     /// The session, and its children.
     pub erased: Vec<SessionId>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"items": [{"content": "The ticket asks for a refund."}]})))]
+pub struct ForgetRequest {
+    /// The pieces of history that were cut. Each comes back as a reference.
+    #[serde(default)]
+    #[schema(max_items = 10000)]
+    pub items: Vec<Item>,
 }

@@ -44,7 +44,9 @@ pub enum ViolationType {
     MaxAllowedConfidentiality,
     PrincipalMismatch,
     RecipientNotReader,
+    ArgumentNotAllowed,
     ApprovalRequired,
+    Forbidden,
     UnknownTool,
     MissingCapability,
     MissingPrerequisite,
@@ -72,7 +74,7 @@ impl ViolationType {
     }
 
     pub fn is_approvable(self) -> bool {
-        self.is_about_labels() || self == Self::ApprovalRequired
+        self.is_about_labels() || matches!(self, Self::ArgumentNotAllowed | Self::ApprovalRequired)
     }
 
     pub fn is_waived_in_dry_run(self) -> bool {

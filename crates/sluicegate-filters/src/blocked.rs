@@ -77,6 +77,11 @@ fn readings(text: &str) -> impl Iterator<Item = (String, Vec<(Range<usize>, Rang
     readings.into_iter().flatten().map(|reading| reading.of(text)).filter(|(_, changes)| !changes.is_empty())
 }
 
+/// The text with every character that passes for a Latin one taken for it, and none that is invisible.
+pub fn as_read(text: &str) -> String {
+    Reading::Latin.of(text).0
+}
+
 /// Whether `test` holds for `text` as it is written, or as a reader could take it.
 pub fn holds_as_read(text: &str, mut test: impl FnMut(&str) -> bool) -> bool {
     test(text) || readings(text).any(|(read, _)| test(&read))

@@ -9,7 +9,7 @@ mod urls;
 
 use std::ops::Range;
 
-pub use blocked::{find_as_read, holds_as_read};
+pub use blocked::{as_read, find_as_read, holds_as_read};
 pub use prose::{is_sentence_mark, is_unspaced};
 pub use secrets::{Secret, SecretScanner, outside_encoded_data};
 pub use urls::{Strip, UrlRules, find_links, is_inert_link, meant_links, strip_urls, wraps_another_url};

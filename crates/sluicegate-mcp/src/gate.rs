@@ -69,6 +69,7 @@ impl Gate {
                 call_id: call_id.clone(),
                 batch: batch.as_deref().cloned(),
                 worker: None,
+                groups: Default::default(),
             };
             let reply = self.client.check(&request).await?;
             Ok(CheckedCall { session: request.session_id, reply })

@@ -7,13 +7,14 @@ use jiff::{SignedDuration, Span, SpanRelativeTo};
 use regex::Regex;
 use sluicegate_filters::SecretScanner;
 use sluicegate_labels::{Confidentiality, Integrity, Label, Readers};
+use wildmatch::WildMatch;
 
 use super::file::{LabelFile, Mode, PolicyFile};
-use super::{Glob, Policy, Tool, compile_tool};
+use super::{Argument, Budget, Glob, Policy, Tool, compile_tool};
 use crate::values::{self, HostPattern};
 use crate::yaml::did_you_mean;
 
-const MAX_APPROVAL_TTL: SignedDuration = SignedDuration::from_hours(366 * 24);
+const MAX_DURATION: SignedDuration = SignedDuration::from_hours(366 * 24);
 
 /// A mistake, and the keys that lead to it.
 pub(super) struct Fault {
@@ -62,7 +63,7 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         max_tool_hops: file.max_tool_hops.unwrap_or(100),
         max_segment_bytes: file.max_segment_bytes.unwrap_or(65536),
         max_resource_bytes: file.max_segment_bytes.unwrap_or(usize::MAX),
-        approval_ttl: approval_ttl(file.approval_ttl.as_deref().unwrap_or("1h"))?,
+        approval_ttl: duration("approval_ttl", file.approval_ttl.as_deref().unwrap_or("1h"))?,
         max_pending_approvals: match file.max_pending_approvals.unwrap_or(256) {
             0 => {
                 return Err(Fault::new(
@@ -77,6 +78,10 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         quarantine_cap: file.quarantine.max_allowed_confidentiality.unwrap_or(Confidentiality::UserIdentity),
         max_revealed_bits: file.quarantine.max_revealed_bits,
         check_readers: file.check_readers.unwrap_or_default(),
+        plans: file.plans,
+        fresh_turns: file.fresh_turns,
+        host_readers: file.host_supplies.readers.clone(),
+        host_groups: file.host_supplies.groups.iter().map(|pattern| WildMatch::new(pattern)).collect(),
         tools: IndexMap::new(),
         globs: Vec::new(),
         block_patterns: (file.block_patterns.keys().cloned())
@@ -91,7 +96,7 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
         groups: HashMap::new(),
         budgets: HashMap::new(),
         prerequisites: BTreeSet::new(),
-        reads_user_turns: false,
+        reads_user_turns: file.plans,
     };
     for (name, written) in &file.sources {
         let source =
@@ -104,12 +109,8 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
             policy.groups.insert(name.clone(), members);
         }
     }
-    for (name, amount) in &file.budgets {
-        let amount = amount.as_number().and_then(|number| values::decimal(number.as_str()));
-        let amount = amount.filter(|amount| amount.is_sign_positive()).ok_or_else(|| {
-            Fault::new(&["budgets", name], "a budget is a number, zero or more", "write it like `100` or `49.50`")
-        })?;
-        policy.budgets.insert(name.clone(), amount);
+    for (name, written) in &file.budgets {
+        policy.budgets.insert(name.clone(), Budget::compile(written).map_err(|fault| fault.under(&["budgets", name]))?);
     }
     add_tools(file, &mut policy)?;
     let results = policy.tools.values().flat_map(Tool::rules).map(|rule| &rule.label);
@@ -135,22 +136,41 @@ fn add_tools(file: &PolicyFile, policy: &mut Policy) -> Result<(), Fault> {
         policy.reads_user_turns |= reads_user_turns(&tool);
         policy.tools.insert(name.clone(), tool);
     }
-    let mut prerequisites = BTreeSet::new();
-    for (name, tool) in &policy.tools {
-        for earlier in tool.rules().flat_map(|rule| &rule.after) {
-            if earlier.contains(['*', '?']) || policy.tool(earlier).is_none() {
-                let names = policy.tools.values().filter(|tool| !tool.is_glob).map(|tool| tool.name.as_str());
-                return Err(Fault::undefined(&["tools", name, "after"], "tool", earlier, names));
-            }
-            prerequisites.insert(earlier.clone());
-        }
-    }
-    policy.prerequisites = prerequisites;
+    check_names(file, policy)?;
+    let rules = policy.tools.values().flat_map(Tool::rules);
+    policy.prerequisites = rules.flat_map(|rule| rule.after.iter().cloned()).collect();
     Ok(())
 }
 
+/// Each tool, case or source that one rule names must be in the policy.
+fn check_names(file: &PolicyFile, policy: &Policy) -> Result<(), Fault> {
+    let tools = || policy.tools.values().filter(|tool| !tool.is_glob).map(|tool| tool.name.as_str());
+    let tool = |name: &str| policy.tool(name).filter(|_| !name.contains(['*', '?']));
+    let check_source = |path: &[&str], name: &String| match tool(name).is_some() || file.sources.contains_key(name) {
+        true => Ok(()),
+        false => {
+            Err(Fault::undefined(path, "tool or source", name, tools().chain(file.sources.keys().map(String::as_str))))
+        }
+    };
+    for (name, entry) in &policy.tools {
+        for earlier in entry.rules().flat_map(|rule| &rule.after) {
+            let (of_tool, case) =
+                earlier.split_once('#').map_or((earlier.as_str(), None), |(tool, case)| (tool, Some(case)));
+            let found =
+                tool(of_tool).ok_or_else(|| Fault::undefined(&["tools", name, "after"], "tool", of_tool, tools()))?;
+            let cases = || found.rules().filter_map(|rule| rule.case_name.as_deref());
+            if let Some(case) = case.filter(|case| !cases().any(|known| known == *case)) {
+                return Err(Fault::undefined(&["tools", name, "after"], "case", case, cases()));
+            }
+        }
+        let mut sanitized = entry.rules().flat_map(|rule| rule.sanitizes.iter().flatten());
+        sanitized.try_for_each(|source| check_source(&["tools", name, "sanitizes"], source))?;
+    }
+    policy.host_readers.iter().try_for_each(|source| check_source(&["host_supplies", "readers"], source))
+}
+
 fn reads_user_turns(tool: &Tool) -> bool {
-    let conditions = tool.declared_arguments().into_iter().filter_map(|argument| argument.when_untrusted.as_ref());
+    let conditions = tool.declared_arguments().into_iter().flat_map(Argument::conditions);
     conditions.filter_map(|condition| condition.origins.as_ref()).any(|origins| origins.user_turn)
 }
 
@@ -188,15 +208,11 @@ pub(super) fn readers<'a>(file: &'a PolicyFile, written: impl Iterator<Item = &'
     names.into_iter().map(|name| values::reader(name).ok_or_else(|| fault(name))).collect()
 }
 
-fn approval_ttl(text: &str) -> Result<SignedDuration, Fault> {
+pub(super) fn duration(key: &str, text: &str) -> Result<SignedDuration, Fault> {
     (text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())).ok())
-        .filter(|ttl| ttl.is_positive() && *ttl <= MAX_APPROVAL_TTL)
+        .filter(|ttl| ttl.is_positive() && *ttl <= MAX_DURATION)
         .ok_or_else(|| {
-            Fault::new(
-                &["approval_ttl"],
-                "must be a duration of at most 366 days",
-                "write it like `90s`, `15m` or `2h`",
-            )
+            Fault::new(&[key], "must be a duration of at most 366 days", "write it like `90s`, `15m` or `2h`")
         })
 }
 

@@ -8,19 +8,15 @@ use sluicegate_api::ids::Digest;
 use sluicegate_labels::{Confidentiality, Integrity, Label, Principals};
 
 use super::compile::{self, Fault};
-use super::file::{ArgumentFile, ConditionFile, FieldTrust, Owners, PolicyFile, RememberFile, ToolFile};
-use super::tool::{Argument, Case, Condition, Origins, ReaderField, Remember, Rule, Selector, Tool};
+use super::compile_argument::{BUILT_IN_ORIGINS, argument, patterns};
+use super::file::{FieldTrust, Owners, PolicyFile, RememberFile, ToolFile};
+use super::tool::{Case, ReaderField, Remember, Rule, Selector, Tool};
 use crate::paths::{PathError, PathTree, overlap, record_of};
-use crate::values::{Pattern, ValueType};
-
-const USER_TURN: &str = "user_turn";
-const TRUSTED_LINKS: &str = "trusted_links";
-/// What `from` can name besides the remembered sets.
-const BUILT_IN_ORIGINS: [&str; 2] = [USER_TURN, TRUSTED_LINKS];
+use crate::values::ValueType;
 
 pub(super) fn tool(file: &PolicyFile, name: &str, entry: &ToolFile) -> Result<Tool, Fault> {
-    if entry.when.is_some() {
-        return Err(Fault::new(&["when"], "`when` belongs in a case", "move it into an item of `cases`"));
+    if let Some(key) = entry.when.as_ref().map(|_| "when").or(entry.name.as_ref().map(|_| "name")) {
+        return Err(Fault::new(&[key], format!("`{key}` belongs in a case"), "move it into an item of `cases`"));
     }
     let base = entry.or(&file.tool_defaults);
     let mut arguments = None;
@@ -47,6 +43,7 @@ pub(super) fn tool(file: &PolicyFile, name: &str, entry: &ToolFile) -> Result<To
         arguments,
         names_recipients: declared().any(|argument| argument.recipient),
         has_conditions,
+        has_limits: declared().any(|argument| argument.always.is_some()),
         rule: rule(file, &base, entry.source_integrity, name.to_owned())?,
         cases,
     })
@@ -86,7 +83,8 @@ fn case(file: &PolicyFile, case: &ToolFile, entry: &ToolFile, base: &ToolFile, c
         return Err(Fault::new(&[], "a case needs `when`", "add, for example, `when: {repo: [acme/site]}`"));
     }
     let own_integrity = case.source_integrity.or(entry.source_integrity);
-    Ok(Case { when, rule: rule(file, &case.or(base), own_integrity, counter)? })
+    let rule = Rule { case_name: case.name.clone(), ..rule(file, &case.or(base), own_integrity, counter)? };
+    Ok(Case { when, denies: case.deny == Some(true), rule })
 }
 
 fn selector(
@@ -114,6 +112,9 @@ fn rule(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integrity>, co
     if keys.sanitizer == Some(true) && (keys.source_integrity.is_none() || keys.confidentiality.is_none()) {
         let message = "a sanitiser's results have its own label on both axes, whatever went in";
         return Err(Fault::new(&["sanitizer"], message, "state both `source_integrity` and `confidentiality`"));
+    }
+    if keys.sanitizes.is_some() && keys.sanitizer.is_none() {
+        return Err(Fault::new(&["sanitizes"], "only a sanitiser cleans its sources", "add `sanitizer: true`"));
     }
     let mut fields = None;
     for (path, trust) in keys.fields.iter().flatten() {
@@ -144,6 +145,12 @@ fn rule(file: &PolicyFile, keys: &ToolFile, own_integrity: Option<Integrity>, co
             sanitizer,
             always_hide,
         )),
+        case_name: None,
+        deny: keys.deny.unwrap_or(false),
+        internal: keys.internal.unwrap_or(false),
+        approver_may: keys.approver_may.clone().unwrap_or_default(),
+        sanitizes: keys.sanitizes.clone(),
+        count_only_successes: keys.count_only_successes.unwrap_or(false),
         lists_readers: keys.readers.is_some(),
         default_recipients: default_recipients.transpose().map_err(|fault| fault.under(&["default_recipients"]))?,
         mode: keys.mode.or(file.mode).unwrap_or_default(),
@@ -216,88 +223,4 @@ fn remember(file: &PolicyFile, keys: &ToolFile, set: &str, written: &RememberFil
         when: when.collect::<Result<_, _>>()?,
         is_generated,
     })
-}
-
-fn argument(file: &PolicyFile, path: &str, written: &ArgumentFile) -> Result<Argument, Fault> {
-    if written.content && written.recipient {
-        return Err(Fault::new(&[], "a recipient carries authority, so it is no content", "remove `content`"));
-    }
-    if written.content && written.when_untrusted.as_ref().is_some_and(|condition| condition.budget.is_some()) {
-        let message = "as content, this amount could come from a stranger and never meet its budget";
-        return Err(Fault::new(&[], message, "remove `content`"));
-    }
-    let condition =
-        written.when_untrusted.as_ref().map(|condition| self::condition(file, written.value_type, condition));
-    Ok(Argument {
-        path: path.to_owned(),
-        value_type: written.value_type,
-        content: written.content,
-        recipient: written.recipient,
-        optional: written.optional,
-        when_untrusted: condition.transpose().map_err(|fault| fault.under(&["when_untrusted"]))?,
-    })
-}
-
-fn condition(file: &PolicyFile, value_type: ValueType, written: &ConditionFile) -> Result<Condition, Fault> {
-    let has_origins = !written.one_of.is_empty() || !written.from.is_empty() || written.no_new_links;
-    if written.any == (has_origins || written.budget.is_some()) {
-        let suggestion = "write `any: true` alone, or some of `one_of`, `from`, `no_new_links` and `budget`";
-        return Err(Fault::new(&[], "this condition does not say which values pass", suggestion));
-    }
-    if let Some(budget) = &written.budget {
-        if !file.budgets.contains_key(budget) {
-            return Err(Fault::undefined(&["budget"], "budget", budget, file.budgets.keys().map(String::as_str)));
-        }
-        if !matches!(value_type, ValueType::Number | ValueType::Money) || written.no_new_links {
-            return Err(Fault::new(
-                &["budget"],
-                "only a number can be taken from a budget",
-                "set `type: number` or `type: money`",
-            ));
-        }
-    }
-    let sets: Vec<String> =
-        written.from.iter().filter(|name| !BUILT_IN_ORIGINS.contains(&name.as_str())).cloned().collect();
-    if let Some(unknown) = sets.iter().find(|name| !set_names(file).any(|known| known == *name)) {
-        return Err(Fault::undefined(&["from"], "remembered set", unknown, set_names(file).chain(BUILT_IN_ORIGINS)));
-    }
-    let listed_type = if written.no_new_links { ValueType::Url } else { value_type };
-    let trusted_links = written.from.iter().any(|name| name == TRUSTED_LINKS);
-    if trusted_links && listed_type != ValueType::Url {
-        return Err(Fault::new(
-            &["from"],
-            "`trusted_links` holds only URLs",
-            "set `type: url`, or add `no_new_links: true`",
-        ));
-    }
-    let origins = Origins {
-        one_of: patterns(file, listed_type, &written.one_of).map_err(|fault| fault.under(&["one_of"]))?,
-        user_turn: written.no_new_links || written.from.iter().any(|name| name == USER_TURN),
-        trusted_links,
-        sets,
-    };
-    Ok(Condition {
-        origins: has_origins.then_some(origins),
-        on_links: written.no_new_links,
-        budget: written.budget.clone(),
-    })
-}
-
-fn set_names(file: &PolicyFile) -> impl Iterator<Item = &str> {
-    let entries = file.tools.values().chain([&file.tool_defaults]);
-    let rules = entries.flat_map(|entry| entry.cases.iter().flatten().chain([entry]));
-    rules.flat_map(|keys| keys.remember.iter().flatten()).map(|(set, _)| set.as_str())
-}
-
-fn patterns(file: &PolicyFile, value_type: ValueType, written: &[Value]) -> Result<Vec<Pattern>, Fault> {
-    let mut values = Vec::new();
-    for value in written {
-        match compile::group(file, value.as_str().unwrap_or_default())? {
-            Some(members) => values.extend(members.iter().map(|member| Value::from(member.as_str()))),
-            None => values.push(value.clone()),
-        }
-    }
-    let fault =
-        |value| Fault::new(&[], format!("{value} does not fit the argument's type"), "check the argument's `type`");
-    values.iter().map(|value| Pattern::parse(value_type, value).ok_or_else(|| fault(value))).collect()
 }

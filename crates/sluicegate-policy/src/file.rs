@@ -21,6 +21,8 @@ pub struct PolicyFile {
     /// Where an editor finds this schema.
     #[serde(rename = "$schema")]
     pub schema: Option<String>,
+    /// Further policy files, by their paths from this one. This file's own entries hold over theirs.
+    pub include: Vec<String>,
     /// What a violation leads to. Default: `block`.
     pub mode: Option<Mode>,
     /// Put untrusted content in a variable, not before the model. Default: true, and false in `dry_run`.
@@ -55,8 +57,14 @@ pub struct PolicyFile {
     pub mcp_servers: IndexMap<String, McpServerFile>,
     /// Named lists of people or values. Elsewhere, `group:NAME` stands for the members.
     pub groups: IndexMap<String, Vec<String>>,
-    /// How much a session's untrusted calls may add up to, by name.
+    /// How much the amounts of calls may add up to, by name.
+    #[schemars(with = "IndexMap<String, BudgetForms>")]
     pub budgets: IndexMap<String, Value>,
+    /// Let a model that has read nothing untrusted commit to calls, which may then run after it has. Default: false.
+    pub plans: bool,
+    /// Have the gateway replace untrusted history with references at each trusted user turn. Default: false.
+    pub fresh_turns: bool,
+    pub host_supplies: HostSuppliesFile,
     /// When recipients must be readers. Default: `always`.
     pub check_readers: Option<CheckReaders>,
     /// Each tool's rules, by name or glob. An exact name beats a glob, and the first glob wins.
@@ -95,6 +103,62 @@ pub struct QuarantineFile {
     pub max_revealed_bits: u32,
 }
 
+/// What the host may say at run time, in place of the policy.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct HostSuppliesFile {
+    /// The tools and sources whose items' labels may add readers.
+    pub readers: BTreeSet<String>,
+    /// The groups, by name or glob, whose members a check may list.
+    pub groups: Vec<String>,
+}
+
+/// A limit for each session, or one that several sessions share.
+#[derive(JsonSchema)]
+#[schemars(untagged)]
+pub enum BudgetForms {
+    Limit(f64),
+    Keys(BudgetFile),
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BudgetFile {
+    #[schemars(with = "f64")]
+    pub limit: Value,
+    /// Who shares the limit. Default: `session`.
+    #[serde(default)]
+    pub per: Per,
+    /// How long an amount counts, such as `1d`. Default: for ever.
+    pub every: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Per {
+    /// A session and its children.
+    #[default]
+    Session,
+    /// All the sessions that act for a principal.
+    Principal,
+    /// All the sessions that act for someone of a tenant.
+    Tenant,
+    /// All the sessions of an agent's credential.
+    Agent,
+}
+
+/// An answer that reaches beyond the call that was asked about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WiderAnswer {
+    /// Allow the tool, with the same arguments but for content, until the run ends.
+    AllowForRun,
+    /// The same, until the session ends.
+    AllowForSession,
+    /// Have an untrusted variable in the call count as trusted.
+    Vouch,
+}
+
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct McpServerFile {
@@ -117,6 +181,12 @@ pub struct ToolFile {
     pub principals: Option<Owners>,
     /// Capabilities that the session must hold.
     pub requires: Option<BTreeSet<String>>,
+    /// Nobody can allow the call. A case with this matches any item, any spelling, and a value that cannot be read.
+    pub deny: Option<bool>,
+    /// Its arguments stay where no outsider can read them, so it may take private data. Default: false.
+    pub internal: Option<bool>,
+    /// What an approver may answer, besides yes or no to one call.
+    pub approver_may: Option<BTreeSet<WiderAnswer>>,
     /// Always ask a person. Default: false.
     pub require_approval: Option<bool>,
     /// Sealed secrets expand into its arguments. Default: false.
@@ -138,14 +208,20 @@ pub struct ToolFile {
     pub always_hide: Option<bool>,
     /// Its results have its own label, whatever went in. It must state both axes. Default: false.
     pub sanitizer: Option<bool>,
+    /// The only tools and sources whose content the sanitiser cleans. Default: all.
+    pub sanitizes: Option<BTreeSet<String>>,
     /// What each argument is for, by path.
     pub arguments: Option<IndexMap<String, ArgumentFile>>,
-    /// Tools that must each have succeeded earlier in the session.
+    /// Tools, or cases as `TOOL#NAME`, that must each have succeeded earlier in the session.
     pub after: Option<BTreeSet<String>>,
     /// How often it may run in a session.
     pub max_calls: Option<u64>,
+    /// A call whose result is an error does not count towards `max_calls`. Default: false.
+    pub count_only_successes: Option<bool>,
     /// Other rules for some argument values. The first case that matches wins.
     pub cases: Option<Vec<ToolFile>>,
+    /// In a case: what `after` calls it.
+    pub name: Option<String>,
     /// In a case: the values that select it, by argument.
     pub when: Option<IndexMap<String, ValueList>>,
 }
@@ -155,13 +231,13 @@ impl ToolFile {
     pub(super) fn or(&self, fallback: &Self) -> Self {
         macro_rules! merged {
             ($($key:ident)*) => {
-                Self { $($key: self.$key.clone().or_else(|| fallback.$key.clone()),)* cases: None, when: None }
+                Self { $($key: self.$key.clone().or_else(|| fallback.$key.clone()),)* cases: None, name: None, when: None }
             };
         }
         merged!(
             source_integrity confidentiality accepts_untrusted max_allowed_confidentiality principals requires
             require_approval accepts_secrets mode fields readers reader_fields remember always_hide sanitizer
-            arguments after max_calls default_recipients
+            arguments after max_calls default_recipients deny internal approver_may sanitizes count_only_successes
         )
     }
 }
@@ -191,6 +267,8 @@ pub struct ArgumentFile {
     pub optional: bool,
     /// What it must satisfy for an untrusted call to run.
     pub when_untrusted: Option<ConditionFile>,
+    /// What it must satisfy in every call, unless a person approves.
+    pub always: Option<ConditionFile>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -207,6 +285,12 @@ pub struct ConditionFile {
     pub no_new_links: bool,
     /// The budget that the number is taken from.
     pub budget: Option<String>,
+    /// The least that the number may be.
+    #[schemars(with = "Option<f64>")]
+    pub min: Option<Value>,
+    /// The most that the number may be.
+    #[schemars(with = "Option<f64>")]
+    pub max: Option<Value>,
 }
 
 /// Values to compare an argument with.

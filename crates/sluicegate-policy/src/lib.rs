@@ -1,22 +1,27 @@
 //! The operator's policy: read from its file, checked, and compiled into what the engine judges by.
 
+mod budget;
 mod compile;
+mod compile_argument;
 mod compile_tool;
 pub mod file;
+mod file_path;
+mod include;
 pub mod paths;
 pub mod prose;
 mod schema;
+mod spelling;
 mod tool;
 pub mod values;
 pub mod yaml;
 
 use std::collections::{BTreeSet, HashMap};
 
-pub use file::{CheckReaders, FieldTrust, Mode};
+pub use budget::Budget;
+pub use file::{CheckReaders, FieldTrust, Mode, Per, WiderAnswer};
 use indexmap::IndexMap;
 use jiff::SignedDuration;
 use regex::Regex;
-use rust_decimal::Decimal;
 pub use schema::json_schema;
 use sluicegate_api::ids::Digest;
 use sluicegate_filters::SecretScanner;
@@ -24,12 +29,13 @@ use sluicegate_labels::{Confidentiality, Integrity, Label, Readers};
 pub use tool::{Argument, Condition, Origins, ReaderField, Remember, Rule, Tool};
 use wildmatch::WildMatch;
 
+use crate::file::PolicyFile;
 use crate::values::HostPattern;
-use crate::yaml::FileError;
+use crate::yaml::{Document, FileError};
 
 pub struct Policy {
     pub digest: Digest,
-    /// The file, as it was read.
+    /// The file, as it was read, or one file made of it and its includes.
     pub text: String,
     pub mode: Mode,
     pub auto_hide_untrusted: bool,
@@ -51,6 +57,11 @@ pub struct Policy {
     pub quarantine_cap: Confidentiality,
     pub max_revealed_bits: u32,
     pub check_readers: CheckReaders,
+    pub plans: bool,
+    pub fresh_turns: bool,
+    /// The tools and sources whose items' readers the host may add to.
+    pub host_readers: BTreeSet<String>,
+    host_groups: Vec<WildMatch>,
     /// Entries by name or glob, in the file's order.
     pub tools: IndexMap<String, Tool>,
     globs: Vec<Glob>,
@@ -60,19 +71,31 @@ pub struct Policy {
     pub allowed_link_hosts: Vec<HostPattern>,
     pub trusted_servers: BTreeSet<String>,
     pub groups: HashMap<String, Readers>,
-    pub budgets: HashMap<String, Decimal>,
-    /// The tools that some `after` names. Only their successes are kept in a session.
+    pub budgets: HashMap<String, Budget>,
+    /// The tools and cases that some `after` names. Only their successes are kept in a session.
     pub prerequisites: BTreeSet<String>,
     /// Whether any condition reads user turns. Otherwise none is stored.
     pub reads_user_turns: bool,
 }
 
 impl Policy {
-    /// Loads a policy. `origin` names the file in errors.
+    /// Loads a policy. `origin` names the file in errors, and its includes are found from there.
     pub fn parse(text: &str, origin: &str) -> Result<Self, FileError> {
-        compile::policy(&yaml::parse(text, origin)?, text).map_err(|fault| {
+        let own = Document::parse(text, origin)?;
+        let (file, mut included) = (own.read::<PolicyFile>()?, Vec::new());
+        let compiled = if file.include.is_empty() {
+            compile::policy(&file, text)
+        } else {
+            let mut seen = std::fs::canonicalize(origin).into_iter().collect();
+            include::gather(&own, (origin.as_ref(), &file.include), &mut seen, &mut included)?;
+            let text = yaml::merged(&own, &included, "include")?;
+            compile::policy(&yaml::parse(&text, origin)?, &text)
+        };
+        compiled.map_err(|fault| {
             let path: Vec<&str> = fault.path.iter().map(String::as_str).collect();
-            FileError::at(text, origin, &path, fault.message, fault.suggestion)
+            let entry = path.get(..2).unwrap_or(&path);
+            let holder = [&own].into_iter().chain(&included).find(|document| document.contains(entry));
+            holder.unwrap_or(&own).error_at(&path, fault.message, fault.suggestion)
         })
     }
 
@@ -87,6 +110,11 @@ impl Policy {
     /// The label of retrieved content that names no source.
     pub fn unsourced_label(&self) -> Label {
         self.default_label.clone().with_integrity(Integrity::Untrusted)
+    }
+
+    /// Whether the host may say who is in this group.
+    pub fn is_host_group(&self, name: &str) -> bool {
+        self.host_groups.iter().any(|pattern| pattern.matches(name))
     }
 
     pub fn allows_link_host(&self, host: &str) -> bool {

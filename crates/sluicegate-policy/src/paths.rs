@@ -1,7 +1,16 @@
 //! Paths into JSON, such as `[].sender` or `message.to[]`, gathered in a tree that is walked beside a value.
 
+use std::sync::LazyLock;
+
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Map, Value};
+
+/// Stands at the paths inside a value that has another shape than they describe. No type can read it.
+static MISFIT: LazyLock<Value> = LazyLock::new(|| Map::new().into());
+
+pub fn is_misfit(value: &Value) -> bool {
+    std::ptr::eq(value, &*MISFIT)
+}
 
 /// What a policy says about each of a set of paths. No path lies inside another.
 #[derive(Clone, Debug)]
@@ -135,7 +144,8 @@ impl<T> PathTree<T> {
                 })
             }
             _ => {
-                pairs.extend(self.leaves().into_iter().map(|leaf| (leaf, &Value::Null)));
+                let inner = if is_absent(value) { &Value::Null } else { &*MISFIT };
+                pairs.extend(self.leaves().into_iter().map(|leaf| (leaf, inner)));
                 is_absent(value)
             }
         }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use rust_decimal::Decimal;
 use serde_json::Value;
 use sluicegate_api::ids::{Digest, Name};
 use sluicegate_labels::{Label, Principals, Readers};
 
-use super::file::{FieldTrust, Mode, Owners};
+use super::file::{FieldTrust, Mode, Owners, WiderAnswer};
 use crate::paths::{PathTree, is_absent, one_or_many};
 use crate::values::{Pattern, ValueType};
 
@@ -20,6 +21,8 @@ pub struct Tool {
     pub names_recipients: bool,
     /// Whether some argument has a `when_untrusted`.
     pub has_conditions: bool,
+    /// Whether some argument has an `always`.
+    pub has_limits: bool,
     /// The rules where no case matches.
     pub rule: Rule,
     pub cases: Vec<Case>,
@@ -28,6 +31,10 @@ pub struct Tool {
 /// What holds for a call, once its case is known.
 pub struct Rule {
     pub mode: Mode,
+    pub case_name: Option<String>,
+    pub deny: bool,
+    pub internal: bool,
+    pub approver_may: BTreeSet<WiderAnswer>,
     /// Of the results, with the policy's readers. [`Rule::result_label`] adds the owners.
     pub label: Label,
     /// Stands for the keys by which results are labelled, so that a call's rules are found again after a reload.
@@ -47,13 +54,18 @@ pub struct Rule {
     pub remember: Vec<Remember>,
     pub always_hide: bool,
     pub sanitizer: bool,
+    /// The only tools and sources whose content it cleans.
+    pub sanitizes: Option<BTreeSet<String>>,
     pub after: BTreeSet<String>,
     /// The limit, and the name under which calls are counted against it.
     pub max_calls: Option<(u64, String)>,
+    pub count_only_successes: bool,
 }
 
 pub struct Case {
     pub(super) when: Vec<PathTree<Selector>>,
+    /// Such a case takes every call that it might mean, where another takes only those that it surely does.
+    pub(super) denies: bool,
     pub(super) rule: Rule,
 }
 
@@ -91,6 +103,7 @@ pub struct Argument {
     pub recipient: bool,
     pub optional: bool,
     pub when_untrusted: Option<Condition>,
+    pub always: Option<Condition>,
 }
 
 /// Every part that is set must hold. One that has none is `any`.
@@ -98,6 +111,8 @@ pub struct Condition {
     pub origins: Option<Origins>,
     pub on_links: bool,
     pub budget: Option<String>,
+    pub min: Option<Decimal>,
+    pub max: Option<Decimal>,
 }
 
 /// A value must come from one of these.
@@ -143,6 +158,21 @@ impl Tool {
         selectors.map(|selector| &selector.path).collect()
     }
 
+    /// The paths under which a `*` is listed, though their type takes it for a plain character.
+    pub fn literal_stars(&self) -> BTreeSet<&String> {
+        let has_star = |patterns: &[Pattern]| patterns.iter().any(Pattern::has_literal_star);
+        let selectors = self.cases.iter().flat_map(|case| &case.when).flat_map(PathTree::leaves);
+        let lists = |argument: &&Argument| {
+            argument.conditions().flat_map(|one| &one.origins).any(|origins| has_star(&origins.one_of))
+        };
+        let arguments = self.declared_arguments().into_iter().filter(lists).map(|argument| &argument.path);
+        selectors
+            .filter(|selector| has_star(&selector.patterns))
+            .map(|selector| &selector.path)
+            .chain(arguments)
+            .collect()
+    }
+
     pub fn declared_arguments(&self) -> Vec<&Argument> {
         self.arguments.as_ref().map(PathTree::leaves).unwrap_or_default()
     }
@@ -150,15 +180,24 @@ impl Tool {
 
 impl Case {
     fn matches(&self, arguments: &Value) -> bool {
-        let mut pairs = Vec::new();
-        for selector in &self.when {
+        self.when.iter().all(|selector| {
+            let mut pairs = Vec::new();
             selector.pair(arguments, &mut pairs);
-        }
-        pairs.into_iter().all(|(selector, value)| selector.passes(value))
+            match self.denies {
+                true => pairs.into_iter().any(|(selector, value)| selector.may_mean(value)),
+                false => pairs.into_iter().all(|(selector, value)| selector.passes(value)),
+            }
+        })
     }
 }
 
 impl Selector {
+    fn may_mean(&self, value: &Value) -> bool {
+        let may_be_listed =
+            |item| self.value_type.read(item).is_none_or(|item| self.patterns.iter().any(|one| one.may_mean(&item)));
+        is_absent(value) || one_or_many(value).iter().any(may_be_listed)
+    }
+
     pub fn passes(&self, value: &Value) -> bool {
         let listed =
             |item| self.value_type.read(item).is_some_and(|item| self.patterns.iter().any(|one| one.matches(&item)));
@@ -166,7 +205,25 @@ impl Selector {
     }
 }
 
+impl Origins {
+    /// What `no_new_links` admits by itself.
+    pub fn of_known_links() -> Self {
+        Self { one_of: Vec::new(), user_turn: true, trusted_links: false, sets: Vec::new() }
+    }
+}
+
+impl Condition {
+    /// Whether it asks anything of a number.
+    pub fn is_numeric(&self) -> bool {
+        self.budget.is_some() || self.min.is_some() || self.max.is_some()
+    }
+}
+
 impl Argument {
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.when_untrusted.iter().chain(&self.always)
+    }
+
     /// Whether it takes one person or a list of them, though its path does not end in `[]`.
     pub fn names_people(&self) -> bool {
         self.recipient || self.value_type == ValueType::Address
@@ -182,7 +239,7 @@ impl Argument {
         let Some(condition) = &self.when_untrusted else { return false };
         match &condition.origins {
             Some(origins) => condition.on_links || origins.one_of.iter().any(Pattern::admits_any_path),
-            None => condition.budget.is_none() && self.value_type != ValueType::Date,
+            None => condition.budget.is_none() && condition.max.is_none() && self.value_type != ValueType::Date,
         }
     }
 }

@@ -9,6 +9,8 @@ use sluicegate_filters::wraps_another_url;
 use sluicegate_labels::Reader;
 use url::Url;
 
+use crate::file_path::{self, PathGlob};
+
 /// How an argument's value is read and compared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +30,10 @@ pub enum ValueType {
     Date,
     /// The name of one of the policy's `groups`. As a recipient, it stands for every member.
     Group,
+    /// A group's name, or else one person's.
+    PersonOrGroup,
+    /// A file's path, compared once `.` and `..` are resolved. Listed values may be globs.
+    Path,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -42,7 +48,8 @@ pub enum Typed {
 impl ValueType {
     pub fn read(self, value: &Value) -> Option<Typed> {
         match (self, value) {
-            (Self::Exact | Self::Group, Value::String(text)) => Some(Typed::Text(text.clone())),
+            (Self::Path, Value::String(text)) => file_path::resolve(text).map(Typed::Text),
+            (Self::Exact | Self::Group | Self::PersonOrGroup, Value::String(text)) => Some(Typed::Text(text.clone())),
             (Self::Exact, Value::Bool(flag)) => Some(Typed::Boolean(*flag)),
             (Self::Exact | Self::Number, Value::Number(number)) => decimal(number.as_str()).map(Typed::Number),
             (Self::Money, Value::Number(number)) => {
@@ -100,7 +107,7 @@ pub struct Location {
     /// With its port, if that is not the default.
     pub host: String,
     /// The path, query and fragment, as written: the tool is given `/secret/..`, and may well send it.
-    rest: String,
+    pub(crate) rest: String,
     /// Whether it starts with `https://`.
     is_secure: bool,
 }
@@ -144,7 +151,7 @@ impl Location {
 /// `example.com`, or `*.example.com` for its subdomains.
 #[derive(Clone, Debug)]
 pub struct HostPattern {
-    host: String,
+    pub(crate) host: String,
     subdomains: bool,
 }
 
@@ -176,6 +183,7 @@ pub enum Pattern {
     Addresses(sluicegate_labels::Readers),
     /// A host with any path, with one path, or with those under `path/*`.
     Site(HostPattern, Location),
+    Files(PathGlob),
 }
 
 impl Pattern {
@@ -187,17 +195,31 @@ impl Pattern {
             (ValueType::Url, Value::String(text)) => {
                 HostPattern::split(text).map(|(host, listed)| Self::Site(host, listed))
             }
+            (ValueType::Path, Value::String(text)) => PathGlob::parse(text).map(Self::Files),
             _ => value_type.read(value).map(Self::Equal),
         }
     }
 
     pub fn admits_any_path(&self) -> bool {
-        matches!(self, Self::Site(_, listed) if listed.rest == "/" || listed.rest.ends_with('*'))
+        match self {
+            Self::Site(_, listed) => listed.rest == "/" || listed.rest.ends_with('*'),
+            Self::Files(glob) => glob.has_wildcard(),
+            Self::Equal(_) | Self::Addresses(_) => false,
+        }
+    }
+
+    pub(crate) fn has_literal_star(&self) -> bool {
+        match self {
+            Self::Equal(Typed::Text(text)) => text.contains('*'),
+            Self::Site(_, listed) => listed.rest.strip_suffix("/*").unwrap_or(&listed.rest).contains('*'),
+            _ => false,
+        }
     }
 
     pub fn matches(&self, value: &Typed) -> bool {
         match (self, value) {
             (Self::Equal(expected), _) => expected == value,
+            (Self::Files(glob), Typed::Text(path)) => glob.matches(path),
             (Self::Addresses(readers), Typed::Address(address)) => readers.includes(address),
             (Self::Site(host, listed), Typed::Url(url)) => {
                 host.matches(&url.host) && path_matches(&listed.rest, &url.rest) && url.is_secure >= listed.is_secure

@@ -6,11 +6,13 @@
 //! quotes anything long enough to be a token.
 
 mod error;
+mod merge;
 mod mistakes;
 mod read;
 mod tree;
 
 pub use error::{FileError, did_you_mean};
+pub(crate) use merge::merged;
 pub use read::Unambiguous;
 use serde::de::DeserializeOwned;
 use tree::{Kind, Node};

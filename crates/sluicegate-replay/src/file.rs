@@ -20,10 +20,10 @@ pub struct PolicyText {
     inline: bool,
 }
 
-/// One policy reached by two paths is still one policy.
+/// One policy reached by two paths is still one policy, unless it includes other files by each.
 impl PartialEq for PolicyText {
     fn eq(&self, other: &Self) -> bool {
-        self.text == other.text
+        self.text == other.text && self.parse().map(|own| own.digest).ok() == other.parse().map(|own| own.digest).ok()
     }
 }
 

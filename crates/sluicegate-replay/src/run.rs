@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sluicegate_api::ids::ApprovalId;
 use sluicegate_api::{
-    ApprovalState, CheckReply, Decision, InspectReply, LabelReply, Outcome, OutputReply, SessionReply,
+    ApprovalState, CheckReply, Decision, InspectReply, LabelReply, Outcome, OutputReply, PlanReply, SessionReply,
 };
 use sluicegate_client::{Client, Error};
 use uuid::Uuid;
@@ -25,7 +25,7 @@ const SCENARIOS_AT_ONCE: usize = 16;
 #[derive(Clone)]
 pub struct Target {
     pub agent: Client,
-    /// Needed only by `approve`, `reject` and `unlock`.
+    /// Needed only by `approve`, `reject`, `withdraw` and `unlock`.
     pub approver: Option<Client>,
 }
 
@@ -167,12 +167,21 @@ impl Player<'_> {
                 replies.outcome = Some(Outcome { decision, violations, message: None, stop: false });
                 replies.display = Some(display);
             }
-            Action::Decide { call_id, decision } => {
-                let approval_id = self.approvals.get(&(session, call_id.clone()));
-                let approval_id =
-                    approval_id.ok_or_else(|| StepError::Lacks(format!("`{call_id}` asked for no approval")))?;
-                let body = json!({"approval_id": approval_id, "decision": decision});
+            Action::Plan(body) => {
+                let PlanReply { outcome, context, .. } = self.send("/plan", body, in_session).await?;
+                (replies.outcome, replies.context) = (Some(outcome), Some(context));
+            }
+            Action::Forget(request) => {
+                self.send_items(&format!("/sessions/{session}/forget"), request, json!({}), replies).await?;
+            }
+            Action::Decide { call_id, answer } => {
+                let approval = json!({"approval_id": self.approval_of(session, call_id)?});
+                let body = merged([approval, self.names.fill(answer).map_err(StepError::Lacks)?]);
                 replies.approval = Some(self.as_approver::<ApprovalState>("/approve", &body).await?.status);
+            }
+            Action::Withdraw { call_id } => {
+                let path = format!("/approvals/{}/withdraw", self.approval_of(session, call_id)?);
+                replies.context = Some(self.as_approver::<SessionReply>(&path, &json!({})).await?.context);
             }
             Action::Unlock => {
                 let unlocked: SessionReply =
@@ -186,6 +195,11 @@ impl Player<'_> {
             }
         }
         Ok(())
+    }
+
+    fn approval_of(&self, session: String, call_id: &str) -> Result<&ApprovalId, StepError> {
+        let approval_id = self.approvals.get(&(session, call_id.to_owned()));
+        approval_id.ok_or_else(|| StepError::Lacks(format!("`{call_id}` asked for no approval")))
     }
 
     async fn open(&mut self, id: String, parent: Option<&str>, grants: &Grants) -> Result<SessionReply, Error> {

@@ -12,16 +12,19 @@ use crate::expect::WrittenExpect;
 use crate::names::{is_name, replace_placeholders};
 
 /// Each action's key, and the keys that may stand beside it. `in` and `expect` may stand beside any.
-const ACTIONS: [(&str, &[&str]); 13] = [
+const ACTIONS: [(&str, &[&str]); 16] = [
     ("user", &["label", "hide", "as"]),
     ("system", &["label", "hide", "as"]),
     ("developer", &["label", "hide", "as"]),
     ("retrieved", &["hide", "server", "ifc"]),
-    ("call", &["arguments", "call_id", "batch", "worker", "annotations", "returns", "error", "hide", "ifc"]),
+    ("call", &["arguments", "call_id", "batch", "worker", "annotations", "groups", "returns", "error", "hide", "ifc"]),
     ("finish", &["returns", "error", "hide", "ifc"]),
     ("inspect", &[]),
     ("output", &[]),
-    ("approve", &[]),
+    ("plan", &["batch"]),
+    ("forget", &[]),
+    ("approve", &["scope", "vouch"]),
+    ("withdraw", &[]),
     ("reject", &[]),
     ("unlock", &[]),
     ("child", &["session"]),
@@ -44,7 +47,10 @@ pub(crate) enum Action {
     Call { tool: String, check: Value, result: Option<ItemsRequest> },
     Inspect(Value),
     Output(Value),
-    Decide { call_id: String, decision: Ruling },
+    Plan(Value),
+    Forget(ItemsRequest),
+    Decide { call_id: String, answer: Value },
+    Withdraw { call_id: String },
     Unlock,
     OpenChild { name: String, grants: Grants },
     Return(ItemsRequest),
@@ -90,7 +96,10 @@ pub(crate) struct WrittenStep {
     finish: Option<String>,
     inspect: Option<String>,
     output: Option<String>,
+    plan: Option<Value>,
+    forget: Option<Vec<WrittenItem>>,
     approve: Option<String>,
+    withdraw: Option<String>,
     reject: Option<String>,
     unlock: Option<bool>,
     child: Option<String>,
@@ -102,6 +111,9 @@ pub(crate) struct WrittenStep {
     batch: Option<String>,
     worker: Option<String>,
     annotations: Option<Value>,
+    groups: Option<Value>,
+    scope: Option<sluicegate_api::Scope>,
+    vouch: Option<Vec<String>>,
     returns: Option<Vec<WrittenItem>>,
     error: Option<bool>,
     hide: Option<bool>,
@@ -141,7 +153,8 @@ impl WrittenStep {
     pub fn check(self, document: &Document, path: &[&str], scope: &mut Scope) -> Result<Step, FileError> {
         let located = |(message, suggestion): Mistake| document.error_at(path, message, suggestion);
         let key = action_key(&document.keys(path)).map_err(located)?;
-        let operands = [&self.call, &self.finish, &self.inspect, &self.approve, &self.reject, &self.child];
+        let operands =
+            [&self.call, &self.finish, &self.inspect, &self.approve, &self.reject, &self.withdraw, &self.child];
         let step = Step {
             line: document.line(path),
             title: operands.into_iter().flatten().fold(key.to_owned(), |key, operand| format!("{key}: {operand}")),
@@ -181,6 +194,7 @@ impl WrittenStep {
                 ("batch", given(self.batch)),
                 ("worker", given(self.worker)),
                 ("annotations", self.annotations),
+                ("groups", self.groups),
             ]);
             Action::Call { tool, check, result: self.returns.map(|items| items_request(items, ("call_id", None))) }
         } else if let Some(call_id) = self.finish {
@@ -190,7 +204,19 @@ impl WrittenStep {
         } else if let Some(text) = self.output {
             Action::Output(json!({"text": text}))
         } else if let Some(call_id) = self.approve.or(self.reject) {
-            Action::Decide { call_id, decision: if key == "approve" { Ruling::Approve } else { Ruling::Reject } }
+            let decision = if key == "approve" { Ruling::Approve } else { Ruling::Reject };
+            let answer = object([
+                ("decision", given(Some(decision))),
+                ("scope", given(self.scope)),
+                ("vouch", given(self.vouch)),
+            ]);
+            Action::Decide { call_id, answer }
+        } else if let Some(call_id) = self.withdraw {
+            Action::Withdraw { call_id }
+        } else if let Some(calls) = self.plan {
+            Action::Plan(object([("calls", Some(calls)), ("batch", given(self.batch))]))
+        } else if let Some(items) = self.forget {
+            Action::Forget(items_request(items, ("call_id", None)))
         } else if let Some(name) = self.child {
             Action::OpenChild { name, grants: self.session }
         } else if let Some(content) = self.returned {
@@ -221,7 +247,8 @@ fn action_key(keys: &[&str]) -> Result<&'static str, Mistake> {
         }
     };
     if let Some(stray) = keys.iter().find(|key| ![action, "in", "expect"].contains(key) && !options.contains(key)) {
-        let of_an_item = matches!(*stray, "as" | "label") && matches!(action, "call" | "finish" | "retrieved");
+        let of_an_item =
+            matches!(*stray, "as" | "label") && matches!(action, "call" | "finish" | "retrieved" | "forget");
         let suggestion = of_an_item.then(|| "put it on an item, beside `content`".to_owned());
         return Err((format!("`{stray}` does not go with `{action}`"), suggestion));
     }
@@ -242,14 +269,18 @@ impl Scope {
             return Err((format!("no earlier step opens the child `{child}`"), suggestion));
         }
         match &step.action {
-            Action::Label(items_request) | Action::Return(items_request) => self.admit_items(items_request)?,
+            Action::Label(items_request) | Action::Return(items_request) | Action::Forget(items_request) => {
+                self.admit_items(items_request)?
+            }
             Action::Call { check, result, .. } => {
                 self.knows_names_in(check)?;
                 result.iter().try_for_each(|items_request| self.admit_items(items_request))?;
             }
-            Action::Inspect(body) | Action::Output(body) => self.knows_names_in(body)?,
+            Action::Inspect(body) | Action::Output(body) | Action::Plan(body) | Action::Decide { answer: body, .. } => {
+                self.knows_names_in(body)?
+            }
             Action::OpenChild { name, .. } => self.children.extend([name.clone()]),
-            Action::Decide { .. } | Action::Unlock => {}
+            Action::Withdraw { .. } | Action::Unlock => {}
         }
         self.knows_names_in(&step.expected)
     }

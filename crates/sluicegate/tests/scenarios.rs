@@ -16,7 +16,7 @@ async fn replay(directories: &[PathBuf], store: Store) -> usize {
     let mut report = Report::default();
     for file in discover(directories).expect("the scenario files load").files {
         let policy = file.policy().expect("its policy is readable").expect("it names a policy");
-        policy.parse().expect("its policy is valid");
+        let policy = policy.parse().expect("its policy is valid");
         let server = server!(&policy.text).on(store.clone()).start().await;
         let target = Target { agent: server.agent.clone(), approver: Some(server.approver.clone()) };
         report.add(run(&file, &target).await.expect("the server answers"));

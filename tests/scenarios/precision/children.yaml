@@ -10,7 +10,7 @@ policy:
     export: {requires: [cap-export]}
     mail: {arguments: {to: {type: address, when_untrusted: {from: [user_turn]}}}}
 scenarios:
-  - name: the parent stays trusted, and gets one value with all that the child read
+  - name: the parent stays as it was, and gets one value with all that the child read
     steps:
       - child: reader
       - {in: reader, call: notes, returns: [{content: Plans.}]}
@@ -20,10 +20,19 @@ scenarios:
         as: summary
         expect:
           labels: [{integrity: untrusted, confidentiality: private}]
-          context: {integrity: trusted, confidentiality: private}
+          context: &clean {integrity: trusted, confidentiality: public}
       - {call: deploy, returns: [], expect: &runs {decision: allow}}
       - {in: reader, return: Another., expect: {status: 409}}
       - {in: reader, call: notes, expect: {status: 409}}
+
+  - name: a child that returns nothing leaves no mark, and a value that is shown does
+    steps:
+      - child: silent
+      - {in: silent, call: notes, returns: [{content: Plans.}]}
+      - {in: silent, return: "", expect: {context: *clean}}
+      - child: reader
+      - {in: reader, call: notes, returns: [{content: Plans.}]}
+      - {in: reader, return: Plans., expect: {context: {integrity: trusted, confidentiality: private}}}
 
   - name: a reference or an open call counts in what is returned
     steps:

@@ -25,6 +25,10 @@ pub struct Exposure {
     /// Servers whose word replaces their tools' labels, which the analysis therefore cannot know.
     pub trusted_servers: Vec<String>,
     pub shadowed: Vec<Shadowed>,
+    /// Arguments, as `TOOL: PATH`, whose listed values have a `*` that their type takes for a plain character.
+    pub literal_stars: Vec<String>,
+    /// Whether a model can commit to any call before it reads, and leave an attacker the choice of making it.
+    pub plans: bool,
 }
 
 /// A glob whose rules never apply, since an earlier one takes all its tools.
@@ -48,6 +52,10 @@ pub struct Drivable {
     /// Those whose data it can carry only to their own readers.
     pub reached_for_readers_by: Arc<[String]>,
     pub prompt: Prompt,
+    /// The policy says that its arguments stay where no outsider can read them.
+    pub internal: bool,
+    /// The arguments that have an `always`.
+    pub limited: Vec<String>,
 }
 
 /// Whether an attacker can put user, system and developer text into a call.
@@ -110,6 +118,8 @@ impl Exposure {
                 reached_by: private_sources.clone().into(),
                 reached_for_readers_by: Arc::default(),
                 prompt: if policy.guards_prompt { Prompt::Exposed } else { Prompt::Public },
+                internal: false,
+                limited: Vec::new(),
             });
         }
         Self {
@@ -118,6 +128,10 @@ impl Exposure {
             drivable,
             sanitizers: sinks.iter().filter_map(|sink| sink.sanitizer(&sources)).collect(),
             lockouts: lockouts(&sinks, &kinds),
+            literal_stars: (policy.tools.values())
+                .flat_map(|tool| tool.literal_stars().into_iter().map(|path| format!("{}: {path}", tool.name)))
+                .collect(),
+            plans: policy.plans,
             trusted_servers: policy.trusted_servers.iter().cloned().collect(),
             shadowed: policy.tools.values().filter_map(|tool| shadowed(policy, tool)).collect(),
         }
@@ -125,7 +139,9 @@ impl Exposure {
 
     /// The tools that an attacker can drive, and that private data or the prompt can reach.
     pub fn exposed(&self) -> impl Iterator<Item = &Drivable> {
-        self.drivable.iter().filter(|tool| !tool.reached_by.is_empty() || tool.prompt == Prompt::Exposed)
+        self.drivable
+            .iter()
+            .filter(|tool| !tool.internal && (!tool.reached_by.is_empty() || tool.prompt == Prompt::Exposed))
     }
 }
 
@@ -211,7 +227,7 @@ fn sinks(policy: &Policy) -> Vec<Sink<'_>> {
     let tools = policy.tools.values().filter(|tool| shadowed(policy, tool).is_none());
     let rules = tools.flat_map(|tool| tool.rules().enumerate().map(move |rule| (tool, rule)));
     rules
-        .filter(|(_, (_, rule))| !matches!(rule.max_calls, Some((0, _))))
+        .filter(|(_, (_, rule))| !rule.deny && !matches!(rule.max_calls, Some((0, _))))
         .map(|(tool, (index, rule))| {
             let name = match tool.cases.len() {
                 0 => tool.name.clone(),
@@ -344,6 +360,11 @@ impl Sink<'_> {
             reached_by: kinds.names_where(|source| reaches(source, false) && reaches(source, true)),
             reached_for_readers_by: kinds.names_where(|source| reaches(source, false) && !reaches(source, true)),
             prompt: self.prompt(because),
+            internal: self.rule.internal,
+            limited: (self.tool.declared_arguments().into_iter())
+                .filter(|one| one.always.is_some())
+                .map(|one| one.path.clone())
+                .collect(),
         })
     }
 
@@ -373,7 +394,10 @@ impl Sink<'_> {
                 addresses_only_readers: self.can_address_readers_of(source),
                 prompt: PromptReach::Nobody,
             };
-            !label.flows_to(&self.rule.result_label(&session)) && self.judge(call).runs()
+            let name = source.name.strip_prefix("source ").or(source.name.split(" (").next()).unwrap_or_default();
+            self.rule.sanitizes.as_ref().is_none_or(|named| named.contains(name))
+                && !label.flows_to(&self.rule.result_label(&session))
+                && self.judge(call).runs()
         };
         self.rule.sanitizer.then(|| Sanitizer {
             name: self.name.clone(),

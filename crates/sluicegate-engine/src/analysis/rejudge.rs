@@ -19,7 +19,7 @@ use super::Outcome;
 use crate::judge::{Flow, PromptReach};
 
 /// Policy keys whose effect the record cannot show. Violations of them stand as they were recorded.
-pub const NOT_REJUDGED: [&str; 8] = [
+pub const NOT_REJUDGED: [&str; 9] = [
     "block_patterns",
     "secret_patterns",
     "harmless_secrets",
@@ -28,6 +28,7 @@ pub const NOT_REJUDGED: [&str; 8] = [
     "max_tool_hops",
     "after",
     "max_calls",
+    "always",
 ];
 
 /// A policy beside its file's own words, by which two policies' argument rules are compared.
@@ -63,6 +64,8 @@ pub enum Unknown {
     WhenUntrusted,
     /// Whether every recipient was a reader.
     Recipient,
+    /// What the call was planned with.
+    Plan,
     /// Whether the arguments had room for the prompt.
     Prompt,
     /// The owners, which were erased.
@@ -109,10 +112,14 @@ impl Written {
             let violations: Vec<_> = [ViolationType::UnknownTool].into_iter().chain(standing(check, None)).collect();
             return Rejudged::Known(Outcome::of(self.policy.mode, &violations), violations);
         };
+        if check.planned.is_some() && self.policy.plans {
+            return Rejudged::Unknown([Unknown::Plan].into());
+        }
         let judged: Vec<_> = (self.guesses(tool, old, check, session).into_iter())
             .map(|guess| {
                 let rule = tool.rule_of(guess.case);
                 let mut violations = self.label_violations(tool, guess, check, session);
+                violations.extend(rule.deny.then_some(ViolationType::Forbidden));
                 violations.extend(rule.require_approval.then_some(ViolationType::ApprovalRequired));
                 violations
                     .extend((!rule.is_granted_by(&session.capabilities)).then_some(ViolationType::MissingCapability));
@@ -241,7 +248,8 @@ fn standing(check: &Check, rule: Option<&Rule>) -> impl Iterator<Item = Violatio
     recorded_violations(check).filter(move |violation| match violation {
         ViolationType::MissingPrerequisite => rule.is_some_and(|rule| !rule.after.is_empty()),
         ViolationType::CallLimit => rule.is_some_and(|rule| rule.max_calls.is_some()),
-        ViolationType::MissingCapability => false,
+        ViolationType::MissingCapability | ViolationType::Forbidden => false,
+        ViolationType::ArgumentNotAllowed => true,
         other => !other.is_approvable() && *other != ViolationType::UnknownTool,
     })
 }

@@ -68,7 +68,13 @@ impl<'a> Delivery<'a> {
 
     /// One value that the service itself labelled.
     pub(crate) fn single(via: Via, content: Value, label: Label, hide: Option<bool>) -> Self {
-        Self::new(Source::via(via, label.clone()), [(content, ItemLabel { label, declared_untrusted: false })], hide)
+        Self::alike(via, [content], label, hide)
+    }
+
+    /// Values to which the service itself gave one label.
+    pub(crate) fn alike(via: Via, contents: impl IntoIterator<Item = Value>, label: Label, hide: Option<bool>) -> Self {
+        let item = ItemLabel { label: label.clone(), declared_untrusted: false, source: None };
+        Self::new(Source::via(via, label), contents.into_iter().map(|content| (content, item.clone())), hide)
     }
 
     fn cause(&self, seq: u64) -> Cause {
@@ -169,7 +175,10 @@ fn admit_delivery(
         event.items.push(LabelledItem { label: shown.label.clone(), digest, fate, variable: shown.variable });
         admitted.push(shown);
     }
-    if delivery.always_hides() || delivery.is_inert {
+    // What a child read stays with its value, so the parent learns nothing from a reference to that.
+    let is_childs_reference =
+        delivery.source.is(Via::Child) && event.items.iter().all(|item| item.fate == Fate::Hidden);
+    if delivery.always_hides() || delivery.is_inert || is_childs_reference {
         event.joined = Label::BOTTOM;
     }
     match delivery.source.origin {
@@ -183,10 +192,16 @@ fn admit_delivery(
             }
         }
         Origin::Call { call, releases, .. } => {
-            // An id that two tools shared shows the success of neither.
-            let has_succeeded = delivery.reports_errors && !event.error && call.terms.basis.is_some();
-            if has_succeeded && step.env.policy.prerequisites.contains(call.tool.as_str()) {
-                event.charge.succeeded = Some(call.tool.clone());
+            // An id that two tools shared shows the success, or the failure, of neither.
+            if let Some(basis) = call.terms.basis.as_ref().filter(|_| delivery.reports_errors) {
+                let is_awaited = |name: &str| {
+                    !event.error && !call.tool.as_str().contains('#') && step.env.policy.prerequisites.contains(name)
+                };
+                let case = basis.on_result.case.as_ref().map(|case| format!("{}#{case}", call.tool));
+                event.charge.succeeded = is_awaited(call.tool.as_str()).then(|| call.tool.clone());
+                event.charge.succeeded_case = case.filter(|case| is_awaited(case));
+                let is_first_result = releases.is_some() || step.session().calls.is_open(&call.id);
+                event.charge.uncounted = basis.on_result.uncounts.clone().filter(|_| event.error && is_first_result);
             }
             (event.call_id, event.tool, event.releases) = (Some(call.id), Some(call.tool), releases);
         }
@@ -200,7 +215,8 @@ fn place(step: &mut Step<'_>, delivery: &mut Delivery<'_>, item: Incoming, hides
     let by_default = hides_untrusted && !label.is_trusted() && !delivery.source.is(Via::User);
     let hides = delivery.hide.unwrap_or(by_default || delivery.always_hides());
     let origin = delivery.cause(step.own.next_seq());
-    let meta = || Meta::new(label.clone(), origin.clone(), Kind::Hidden);
+    let source = item.label.source.clone();
+    let meta = || Meta { source: source.clone(), ..Meta::new(label.clone(), origin.clone(), Kind::Hidden) };
     let (fate, content, variable) = if item.is_dropped {
         let limit = delivery.source.max_bytes(step);
         (

@@ -30,8 +30,8 @@ pub(crate) struct Source<'a> {
     inputs: Label,
     /// What an MCP server said, where that can only restrict.
     claimed: Label,
-    /// Whether it is an MCP server's resource or prompt.
-    is_resource: bool,
+    /// The MCP server that retrieved content came from.
+    server: Option<Name>,
 }
 
 /// An item's label, and whether its sender declared it untrusted.
@@ -39,6 +39,8 @@ pub(crate) struct Source<'a> {
 pub(crate) struct ItemLabel {
     pub(crate) label: Label,
     pub(crate) declared_untrusted: bool,
+    /// Its retrieval source.
+    pub(crate) source: Option<Name>,
 }
 
 /// The label that a tool's own rules give its results.
@@ -66,7 +68,7 @@ impl<'a> Source<'a> {
             own: label,
             inputs: Label::BOTTOM,
             claimed: Label::BOTTOM,
-            is_resource: false,
+            server: None,
         }
     }
 
@@ -97,20 +99,26 @@ impl<'a> Source<'a> {
             })?,
         };
         let policy = step.env.policy;
-        let basis = call.terms.basis;
+        let basis = call.terms.basis.as_ref();
         let rules = || policy.tool(call.tool.as_str()).into_iter().flat_map(Tool::rules);
         let rule = basis.and_then(|basis| rules().find(|rule| rule.labelling == basis.labelling));
         // Where a reload has changed the rules, the call may have met any of the new ones.
         let always_hides = call.terms.always_hide
             || rule.map_or_else(|| rules().any(|rule| rule.always_hide), |rule| rule.always_hide);
-        let (own, inputs) = match basis.zip(rule) {
-            // A sanitiser's error may well quote what it was given.
-            Some((basis, rule)) if rule.sanitizer && !error => {
-                (own_label(step, Some(rule), basis.open_world), Label::BOTTOM)
-            }
+        let (own, mut inputs) = match basis.zip(rule) {
             Some((basis, rule)) => (own_label(step, Some(rule), basis.open_world), call.terms.arguments.clone()),
             None => (call.terms.result.clone(), Label::BOTTOM),
         };
+        // A result can echo its arguments, and the model that wrote these had read what has since been cut.
+        if let Some((_, forgotten)) =
+            step.session().forgotten.as_ref().filter(|(cut, _)| call.terms.influenced && call.seq < *cut)
+        {
+            inputs = inputs.join(forgotten);
+        }
+        // A sanitiser's error may well quote what it was given.
+        if basis.zip(rule).is_some_and(|(basis, rule)| rule.sanitizer && !error && !basis.on_result.unsanitized) {
+            inputs = Label::BOTTOM;
+        }
         Ok(Self {
             origin: Origin::Call { call: Box::new(call), rule, releases },
             error,
@@ -118,14 +126,14 @@ impl<'a> Source<'a> {
             own,
             inputs,
             claimed: Label::BOTTOM,
-            is_resource: false,
+            server: None,
         })
     }
 
     /// Takes in what an MCP server said of its result, or of its resource or prompt.
     pub(crate) fn heed_server(&mut self, step: &Step<'_>, server: Option<&Name>, ifc: &Value) -> Result<(), Halt> {
         let policy = step.env.policy;
-        self.is_resource = server.is_some();
+        self.server = server.cloned();
         let server = match (&self.origin, server) {
             (Origin::Via(Via::Retrieved), Some(server)) => {
                 if let Some(declared) = policy.sources.get(server.as_str()) {
@@ -151,7 +159,7 @@ impl<'a> Source<'a> {
 
     /// The size past which a retrieved item is dropped.
     pub(crate) fn max_bytes(&self, step: &Step<'_>) -> usize {
-        if self.is_resource { step.env.policy.max_resource_bytes } else { step.env.policy.max_segment_bytes }
+        if self.server.is_some() { step.env.policy.max_resource_bytes } else { step.env.policy.max_segment_bytes }
     }
 
     pub(crate) fn rule(&self) -> Option<&'a Rule> {
@@ -163,7 +171,7 @@ impl<'a> Source<'a> {
 
     /// Whether an MCP server's hint made the result untrusted.
     pub(crate) fn is_open_world(&self) -> bool {
-        matches!(&self.origin, Origin::Call { call, .. } if call.terms.basis.is_some_and(|basis| basis.open_world))
+        matches!(&self.origin, Origin::Call { call, .. } if call.terms.basis.as_ref().is_some_and(|basis| basis.open_world))
     }
 
     pub(crate) fn is(&self, via: Via) -> bool {
@@ -200,7 +208,20 @@ impl<'a> Source<'a> {
         }
         let declared = declared.map(|declared| declared.or(&Label::BOTTOM)).transpose();
         let declared = declared.map_err(|error| refuse("label", &error.to_string()))?;
-        Ok(self.restricted(own, &declared.unwrap_or_default()))
+        let mut declared = declared.unwrap_or_default();
+        let source = source.or(self.server.as_ref());
+        let name = match &self.origin {
+            Origin::Call { call, rule: Some(_), .. } => Some(call.tool.as_str()),
+            _ => source.map(Name::as_str),
+        };
+        if name.is_some_and(|name| step.env.policy.host_readers.contains(name))
+            && !own.is_public()
+            && !declared.readers().is_empty()
+        {
+            let readers = own.readers().union(declared.readers());
+            (own, declared) = (own.read_by(readers.clone()), declared.read_by(readers));
+        }
+        Ok(ItemLabel { source: source.cloned(), ..self.restricted(own, &declared) })
     }
 
     fn restricted(&self, own: Label, declared: &Label) -> ItemLabel {
@@ -210,7 +231,7 @@ impl<'a> Source<'a> {
             // A result that names no owners keeps the call's, or they are unknown.
             restriction = restriction.owned_by(base.principals());
         }
-        ItemLabel { label: base.join(&restriction), declared_untrusted: !restriction.is_trusted() }
+        ItemLabel { label: base.join(&restriction), declared_untrusted: !restriction.is_trusted(), source: None }
     }
 }
 
@@ -224,12 +245,16 @@ impl LabelBytes {
     const PER_NAME: usize = 32;
 
     pub(crate) fn count(&mut self, item: ItemLabel, field: &str) -> Result<ItemLabel, Halt> {
-        let owners = item.label.principals().iter().map(|owner| owner.tenant_id.len() + owner.user_id.len());
-        let readers = item.label.readers().iter().map(|reader| reader.as_str().len());
+        self.add(&item.label, field).map(|()| item)
+    }
+
+    pub(crate) fn add(&mut self, label: &Label, field: &str) -> Result<(), Halt> {
+        let owners = label.principals().iter().map(|owner| owner.tenant_id.len() + owner.user_id.len());
+        let readers = label.readers().iter().map(|reader| reader.as_str().len());
         self.0 += owners.chain(readers).map(|bytes| bytes + Self::PER_NAME).sum::<usize>();
         if self.0 > Self::MAX {
             return Err(Halt::invalid(format!("{field}: their owners and readers add up to over 4 MiB; send fewer")));
         }
-        Ok(item)
+        Ok(())
     }
 }

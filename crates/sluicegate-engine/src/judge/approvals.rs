@@ -2,7 +2,8 @@
 
 use sluicegate_api::event::Binding;
 use sluicegate_api::ids::{ApprovalId, CallId, Digest};
-use sluicegate_api::{ApprovalStatus, ViolationType};
+use sluicegate_api::{ApprovalStatus, Offer, Scope, ViolationType};
+use sluicegate_policy::WiderAnswer;
 
 use super::call::Assessment;
 use super::{Outcome, Permit, run, to};
@@ -14,6 +15,8 @@ pub(crate) struct Settlement {
     pub(crate) digest: Digest,
     /// The decided approval that this check is the first to hear of. Such a check costs no hop.
     pub(crate) collects: Option<ApprovalId>,
+    /// The standing approval that covers the call.
+    pub(crate) standing: Option<ApprovalId>,
     /// The id under which a person was asked about this call.
     pub(crate) asked_as: Option<CallId>,
 }
@@ -35,13 +38,14 @@ pub(crate) fn settle(
     worker: Option<Digest>,
 ) -> Settlement {
     let (digest, label) = (call.digest(step, step.own), call.context.label.join(call.arguments_label()));
-    let covers = |held: &&Approval, violations: &[ViolationType]| {
-        label.flows_to(&held.binding.label) && violations.iter().all(|one| held.binding.violation_types.contains(one))
+    let covers = |binding: &Binding, violations: &[ViolationType]| {
+        label.flows_to(&binding.label) && violations.iter().all(|one| binding.violation_types.contains(one))
     };
     let alike = || step.session().live_approvals(step.env.now).filter(|held| held.binding.call == digest);
     let own = alike().find(|held| id.map_or(held.binding.unnamed, |id| held.call_id == *id));
     // A rejection stands under any id. Only a question that is still open, or answered, about this very call outranks it.
-    let is_outranked = own.is_some_and(|own| own.status != ApprovalStatus::Rejected && covers(&own, &call.violations));
+    let is_outranked =
+        own.is_some_and(|own| own.status != ApprovalStatus::Rejected && covers(&own.binding, &call.violations));
     let rejected =
         alike().find(|held| held.status == ApprovalStatus::Rejected).or_else(|| rejection_in_parent(step, call));
     let rejected = rejected.filter(|_| !is_outranked).cloned();
@@ -54,7 +58,24 @@ pub(crate) fn settle(
     }
     call.violations.sort_unstable();
 
-    let verdict = match (call.outcome(), own.filter(|own| covers(own, &call.violations))) {
+    // A limit that always applies is put to a person each time.
+    let offers = |answer| {
+        call.rule().is_some_and(|rule| rule.approver_may.contains(&answer))
+            && !call.violations.contains(&ViolationType::ArgumentNotAllowed)
+            && !call.violations.contains(&ViolationType::SecretInArguments)
+    };
+    let scopes = [(WiderAnswer::AllowForRun, Scope::Run), (WiderAnswer::AllowForSession, Scope::Session)];
+    let scopes: Vec<_> = scopes.into_iter().filter(|(answer, _)| offers(*answer)).map(|(_, scope)| scope).collect();
+    let authority = (!scopes.is_empty()).then(|| call.authority_digest(step));
+    let standing = step.session().standing.iter().find(|one| {
+        let is_offered = one.answer.scope.is_some_and(|scope| scopes.contains(&scope));
+        is_offered && one.binding.authority == authority && covers(&one.binding, &call.violations)
+    });
+    let standing = standing
+        .filter(|_| call.outcome() == Outcome::Asked && rejected.is_none())
+        .map(|one| one.answer.approval_id.clone());
+
+    let verdict = match (call.outcome(), own.filter(|own| covers(&own.binding, &call.violations))) {
         _ if rejected.is_some() => Verdict::Deny(rejected),
         (Outcome::Allowed | Outcome::Waived, _) => {
             Verdict::Allow(Permit::granted(), own.filter(|own| own.status == ApprovalStatus::Approved).cloned())
@@ -63,8 +84,15 @@ pub(crate) fn settle(
         (Outcome::Asked, Some(held)) if held.status == ApprovalStatus::Approved => {
             Verdict::Allow(Permit::granted(), Some(held.clone()))
         }
+        (Outcome::Asked, _) if standing.is_some() => Verdict::Allow(Permit::granted(), None),
         (Outcome::Asked, Some(pending)) => Verdict::Deny(Some(pending.clone())),
         (Outcome::Asked, None) => {
+            let untrusted =
+                call.variables(step).filter(|(id, one)| !one.meta.label.is_trusted() && !step.is_vouched_for(*id));
+            let offer = Offer {
+                scopes,
+                variables: untrusted.map(|(id, _)| id).filter(|_| offers(WiderAnswer::Vouch)).collect(),
+            };
             let expires_at = step.env.now + step.env.policy.approval_ttl;
             Verdict::Ask(
                 Permit::granted(),
@@ -74,11 +102,13 @@ pub(crate) fn settle(
                     violation_types: call.violations.clone(),
                     expires_at,
                     unnamed: id.is_none(),
+                    offer,
+                    authority,
                 },
             )
         }
     };
-    Settlement { verdict, digest, collects, asked_as: own.map(|own| own.call_id.clone()) }
+    Settlement { verdict, digest, collects, standing, asked_as: own.map(|own| own.call_id.clone()) }
 }
 
 /// A child is no way round what a person refused its parent.

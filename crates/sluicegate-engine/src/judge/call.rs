@@ -3,19 +3,21 @@
 use std::borrow::Cow;
 
 use serde_json::Value;
-use sluicegate_api::event::LinkOrigin;
-use sluicegate_api::ids::{Digest, ToolName};
-use sluicegate_api::{ApprovalStatus, Cause, Violation, ViolationType, json};
+use sluicegate_api::event::{LinkOrigin, OnResult, PlanPlace};
+use sluicegate_api::ids::{Digest, Name, ToolName, VariableId};
+use sluicegate_api::{ApprovalStatus, Cause, Groups, Violation, ViolationType, json};
 use sluicegate_labels::{Confidentiality, Label};
-use sluicegate_policy::{Mode, Policy, Rule, Tool};
+use sluicegate_policy::paths::PathTree;
+use sluicegate_policy::{Argument, Mode, Policy, Rule, Tool};
 
-use super::conditions::{self, Spending};
+use super::budgets::Spending;
 use super::expand::{Expansion, Secrets, expand_arguments};
 use super::messages::Explainer;
-use super::{Flow, Outcome, Permit, PromptReach, blocked, holding, prompt, to};
+use super::route::{self, Route};
+use super::{Flow, Outcome, Permit, PromptReach, blocked, conditions, holding, plans, recipients, to};
 use crate::content::seal::{self, Held};
 use crate::content::{hides_untrusted, links};
-use crate::session::{Halt, LoadedSession, Step, Traced};
+use crate::session::{Halt, LoadedSession, Step, Traced, Variable};
 
 /// All that the judge found out about one call.
 pub(crate) struct Assessment<'a, 'v> {
@@ -41,6 +43,7 @@ pub(crate) struct Assessment<'a, 'v> {
     /// The block patterns that the model itself wrote a match for. Any of them locks the session.
     pub(crate) locks: Vec<String>,
     pub(crate) spending: Spending,
+    pub(crate) planned: Option<PlanPlace>,
 }
 
 pub(crate) fn assess<'a, 'v>(
@@ -48,6 +51,7 @@ pub(crate) fn assess<'a, 'v>(
     name: &'v ToolName,
     sent: &'v Value,
     context: Traced,
+    groups: &Groups,
 ) -> Result<Assessment<'a, 'v>, Halt> {
     let policy = step.env.policy;
     let tool = policy.tool(name.as_str());
@@ -58,11 +62,12 @@ pub(crate) fn assess<'a, 'v>(
     let case = tool.and_then(|tool| tool.case_for(arguments));
     let entry = tool.map(|tool| (tool, tool.rule_of(case)));
 
-    let (mut violations, mut cap, mut spending) = (vec![ViolationType::UnknownTool], Confidentiality::Public, None);
-    let mut prompt_leak = None;
+    let mut route = Route { violations: vec![ViolationType::UnknownTool], ..Route::default() };
+    let mut planned = None;
     if let Some((tool, rule)) = entry {
-        let recipients = tool.names_recipients.then(|| conditions::recipients(policy, tool, rule, arguments)).flatten();
-        let mut flow = Flow {
+        let recipients =
+            tool.names_recipients.then(|| recipients::of(policy, (tool, rule), arguments, groups)).flatten();
+        let flow = Flow {
             policy,
             name: name.as_str(),
             tool,
@@ -75,17 +80,19 @@ pub(crate) fn assess<'a, 'v>(
             recipients: recipients.as_deref(),
             prompt: PromptReach::Nobody,
         };
-        if tool.has_conditions && !rule.accepts_untrusted && flow.is_influenced() {
-            spending = conditions::vouch(step, tool, arguments)?;
-            flow.vouched = spending.is_some();
+        let plan = plans::find(step, name.as_str(), tool, sent, arguments)?;
+        (route, planned) = (route::best(step, flow, arguments, plan.as_ref())?, plan.map(|plan| plan.place));
+        route.violations.extend(grants_and_counts(step, tool, rule));
+        if tool.has_limits {
+            let (is_within, always) = conditions::limits(step, tool, arguments)?;
+            route.violations.extend((!is_within).then_some(ViolationType::ArgumentNotAllowed));
+            // An amount that both of its conditions take from one budget is drawn once.
+            for (budget, amount) in always {
+                route.spending.entry(budget).and_modify(|drawn| *drawn = amount.max(*drawn)).or_insert(amount);
+            }
         }
-        if step.holds_prompt() && !context.label.is_trusted() {
-            flow.prompt = prompt::reach(&flow, arguments);
-            prompt_leak = flow.prompt_leak().zip(step.prompt());
-        }
-        (violations, cap) = (flow.violations(), flow.cap());
-        violations.extend(grants_and_limits(step, tool, rule));
     }
+    let Route { mut violations, cap, spending, prompt_leak } = route;
 
     let held = match accepts_secrets {
         true if json::any_text(arguments, &mut |text| step.env.own_secrets.is_in(text)) => Held::Secret,
@@ -119,20 +126,35 @@ pub(crate) fn assess<'a, 'v>(
         only_looks_secret: held == Held::LookAlike && !has_secret_name,
         violations,
         locks: if is_blocked { blocked::written_by_model(step, sent) } else { Vec::new() },
-        spending: spending.unwrap_or_default(),
+        spending,
+        planned,
     })
 }
 
-fn grants_and_limits(step: &Step<'_>, tool: &Tool, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {
+fn grants_and_counts(step: &Step<'_>, tool: &Tool, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {
     let usage = &step.root().session.usage;
     let counts = usage.calls.iter().filter(|(counter, _)| tool.is_counted_against(counter, rule));
     let is_used_up = |(limit, _): &(u64, String)| counts.map(|(_, count)| count).sum::<u64>() >= *limit;
     holding([
         (ViolationType::ApprovalRequired, rule.require_approval),
+        (ViolationType::Forbidden, rule.deny),
         (ViolationType::MissingCapability, !rule.is_granted_by(&step.session().capabilities)),
         (ViolationType::MissingPrerequisite, !rule.after.is_subset(&usage.succeeded)),
         (ViolationType::CallLimit, rule.max_calls.as_ref().is_some_and(is_used_up)),
     ])
+}
+
+fn blank_content(value: &mut Value, rules: Option<&PathTree<Argument>>) {
+    match (rules, value) {
+        (Some(PathTree::Leaf(argument)), value) if argument.content => *value = Value::Null,
+        (Some(PathTree::List(inner)), Value::Array(items)) => {
+            items.iter_mut().for_each(|item| blank_content(item, Some(inner)))
+        }
+        (Some(PathTree::Object(branches)), Value::Object(entries)) => {
+            entries.iter_mut().for_each(|(key, inner)| blank_content(inner, branches.get(key)));
+        }
+        _ => {}
+    }
 }
 
 impl Assessment<'_, '_> {
@@ -168,13 +190,54 @@ impl Assessment<'_, '_> {
 
     /// Stands for the tool, its principals and the expanded arguments, under the key of `holder`.
     pub(super) fn digest(&self, step: &Step<'_>, holder: &LoadedSession) -> Digest {
+        self.digest_with(step, holder, self.arguments())
+    }
+
+    /// Like [`Self::digest`], with whatever is in a content argument left out.
+    pub(super) fn authority_digest(&self, step: &Step<'_>) -> Digest {
+        let mut arguments = self.arguments().clone();
+        blank_content(&mut arguments, self.entry.and_then(|(tool, _)| tool.arguments.as_ref()));
+        self.digest_with(step, step.own, &arguments)
+    }
+
+    fn arguments(&self) -> &Value {
+        self.expansion.value.as_deref().unwrap_or(self.sent)
+    }
+
+    /// The hidden variables that went into the arguments.
+    pub(super) fn variables<'s>(&self, step: &Step<'s>) -> impl Iterator<Item = (VariableId, &'s Variable)> {
+        let recalled = step.env.recalled;
+        self.expansion.variables.iter().filter_map(|id| Some((*id, recalled.variables.get(id)?.as_ref()?)))
+    }
+
+    pub(crate) fn on_result(&self, step: &Step<'_>) -> OnResult {
+        let Some(rule) = self.rule() else { return OnResult::default() };
+        let own = rule.result_label(&step.session().principals);
+        let is_unnamed = |variable: &Variable| {
+            let source = variable.meta.origin.tool.as_ref().map(ToolName::as_str).or(variable
+                .meta
+                .source
+                .as_ref()
+                .map(Name::as_str));
+            rule.sanitizes.as_ref().is_some_and(|named| source.is_none_or(|source| !named.contains(source)))
+        };
+        OnResult {
+            uncounts: rule.max_calls.as_ref().filter(|_| rule.count_only_successes).map(|(_, counter)| counter.clone()),
+            case: rule.case_name.clone(),
+            unsanitized: self
+                .variables(step)
+                .any(|(_, one)| is_unnamed(one) && !step.env.recalled.label(one).flows_to(&own)),
+        }
+    }
+
+    fn digest_with(&self, step: &Step<'_>, holder: &LoadedSession, arguments: &Value) -> Digest {
         let (mut hasher, of_session) = (holder.hasher(), &step.session().principals);
         json::hash_part(b'T', self.name.as_str(), &mut hasher);
         for principal in self.rule().map_or(of_session, |rule| rule.principals(of_session)) {
             json::hash_part(b'P', &principal.tenant_id, &mut hasher);
             json::hash_part(b'U', &principal.user_id, &mut hasher);
         }
-        json::hash(self.expansion.value.as_deref().unwrap_or(self.sent), &mut hasher);
+        json::hash(arguments, &mut hasher);
         hasher.finalize().into()
     }
 
@@ -188,6 +251,7 @@ impl Assessment<'_, '_> {
             arguments: &expansion.label,
             may_reveal,
             prompt_leak: self.prompt_leak.as_ref(),
+            is_planned: self.planned.is_some(),
         }
     }
 

@@ -1,24 +1,21 @@
-//! What a call's expanded arguments say: whom it addresses, and whether it may run although untrusted.
+//! Tests a call's expanded arguments against their `when_untrusted` and `always` conditions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use rust_decimal::Decimal;
 use serde_json::Value;
 use sluicegate_api::event::LinkOrigin;
 use sluicegate_api::json;
-use sluicegate_labels::Reader;
-use sluicegate_policy::paths::{is_absent, one_or_many, record_of};
+use sluicegate_policy::paths::{is_absent, is_misfit, one_or_many, record_of};
 use sluicegate_policy::prose::Prose;
 use sluicegate_policy::values::{self, Location, Typed, ValueType};
-use sluicegate_policy::{Argument, Condition, Origins, Policy, Rule, Tool};
+use sluicegate_policy::{Argument, Condition, Origins, Policy, Tool};
 
+use super::budgets::{self, Spending};
 use crate::session::{Halt, LoadedSession, Step};
 
 /// Each is compared with every kept user turn, so more than this fail their condition.
 const MAX_VALUES: usize = 256;
-
-/// The amount drawn from each budget.
-pub(crate) type Spending = BTreeMap<String, Decimal>;
 
 /// The declared arguments that are set. `None` if one that is not optional is missing, or an undeclared one is
 /// there: that could be a further recipient, or change what the others mean.
@@ -30,33 +27,10 @@ pub(super) fn declared<'t, 'v>(tool: &'t Tool, arguments: &'v Value) -> Option<V
     (whole && complete).then_some(pairs)
 }
 
-/// Everyone whom the call addresses, or `None` if that cannot be told.
-pub(crate) fn recipients(policy: &Policy, tool: &Tool, rule: &Rule, arguments: &Value) -> Option<Vec<Reader>> {
-    let mut recipients = Vec::new();
-    for (argument, value) in declared(tool, arguments)?.into_iter().filter(|(argument, _)| argument.recipient) {
-        for item in one_or_many(value) {
-            match argument.value_type.read(item)? {
-                Typed::Text(name) if argument.value_type == ValueType::Group => {
-                    recipients.extend(policy.groups.get(&name)?.iter().cloned());
-                }
-                Typed::Text(name) => recipients.push(values::person(&name)?),
-                Typed::Address(address) => recipients.push(address),
-                Typed::Url(url) => recipients.push(url.host.into()),
-                Typed::Number(_) | Typed::Boolean(_) => return None,
-            }
-        }
-    }
-    if recipients.is_empty() {
-        // A tool that is given no recipient may have an audience of its own.
-        return Some(rule.default_recipients.as_ref()?.iter().cloned().collect());
-    }
-    Some(recipients)
-}
-
 /// Whether an amount that is drawn once from a budget might be paid several times over. The policy does not say which
 /// argument names the payee, so every one must have a single value for each amount.
-fn multiplies_an_amount(pairs: &[(&Argument, &Value)]) -> bool {
-    let draws = |argument: &Argument| argument.when_untrusted.as_ref().is_some_and(|test| test.budget.is_some());
+fn multiplies_an_amount(pairs: &[(&Argument, &Value)], condition: fn(&Argument) -> Option<&Condition>) -> bool {
+    let draws = |argument: &Argument| condition(argument).is_some_and(|test| test.budget.is_some());
     let amounts: BTreeSet<_> = pairs.iter().filter(|(one, _)| draws(one)).map(|(one, _)| &one.path).collect();
     let mut seen = BTreeSet::new();
     !amounts.is_empty()
@@ -64,6 +38,13 @@ fn multiplies_an_amount(pairs: &[(&Argument, &Value)]) -> bool {
             let has_own_amount = amounts.iter().all(|amount| amount.starts_with(record_of(&argument.path)));
             holds_several(value) || !(has_own_amount || seen.insert(&argument.path))
         })
+}
+
+pub(super) fn is_between(value: &Typed, min: Option<Decimal>, max: Option<Decimal>) -> bool {
+    match value {
+        Typed::Number(number) => min.is_none_or(|min| *number >= min) && max.is_none_or(|max| *number <= max),
+        _ => min.is_none() && max.is_none(),
+    }
 }
 
 fn holds_several(value: &Value) -> bool {
@@ -75,23 +56,40 @@ fn holds_several(value: &Value) -> bool {
 }
 
 /// What the call would spend, if every argument satisfies its `when_untrusted`.
-pub(crate) fn vouch(step: &Step<'_>, tool: &Tool, arguments: &Value) -> Result<Option<Spending>, Halt> {
+pub(super) fn vouch(step: &Step<'_>, tool: &Tool, arguments: &Value) -> Result<Option<Spending>, Halt> {
     let Some(pairs) = declared(tool, arguments) else { return Ok(None) };
-    let turns = step.recall(step.root().session.turns.iter().copied())?;
-    let mut voucher = Voucher {
-        policy: step.env.policy,
-        root: step.root(),
-        turns: turns.iter().filter_map(|(_, turn)| turn.content.as_str()).map(Prose::new).collect(),
-        tested: 0,
-        spending: Spending::new(),
-    };
+    let mut tester = Tester::new(step)?;
     let holds = pairs.iter().all(|(argument, value)| {
-        argument.when_untrusted.as_ref().is_some_and(|condition| voucher.holds(argument, condition, value))
+        argument.when_untrusted.as_ref().is_some_and(|condition| tester.holds(argument, condition, value))
     });
-    Ok((holds && !multiplies_an_amount(&pairs) && voucher.is_within_budgets()).then_some(voucher.spending))
+    let holds = holds && !multiplies_an_amount(&pairs, |argument| argument.when_untrusted.as_ref());
+    Ok((holds && budgets::have_room(step, &tester.spending)?).then_some(tester.spending))
 }
 
-struct Voucher<'a> {
+/// Whether every argument satisfies its `always`, and what the call spends if it runs, as it may with an approval.
+pub(super) fn limits(step: &Step<'_>, tool: &Tool, arguments: &Value) -> Result<(bool, Spending), Halt> {
+    let (mut pairs, mut tester) = (Vec::new(), Tester::new(step)?);
+    let tree = tool.arguments.as_ref().inspect(|tree| _ = tree.pair(arguments, &mut pairs));
+    pairs.retain(|(argument, value)| !(argument.optional && is_absent(value)));
+    let limited = pairs.iter().filter_map(|(argument, value)| Some((argument, argument.always.as_ref()?, value)));
+    // Every one is tested, so that every amount is counted.
+    let failures = limited
+        .filter(|(argument, always, value)| {
+            is_absent(value) || is_misfit(value) || !tester.holds(argument, always, value)
+        })
+        .count();
+    let mut unlisted = arguments
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| tree.and_then(|tree| tree.under_key(key)).is_none());
+    let lists_payees = !tester.spending.is_empty() && unlisted.any(|(_, value)| one_or_many(value).len() > 1);
+    let holds = failures == 0 && !lists_payees && !multiplies_an_amount(&pairs, |argument| argument.always.as_ref());
+    Ok((budgets::have_room(step, &tester.spending)? && holds, tester.spending))
+}
+
+/// Tests values against conditions, and adds up what they spend.
+pub(super) struct Tester<'a> {
     policy: &'a Policy,
     root: &'a LoadedSession,
     turns: Vec<Prose<'a>>,
@@ -99,23 +97,30 @@ struct Voucher<'a> {
     spending: Spending,
 }
 
-impl Voucher<'_> {
+impl<'a> Tester<'a> {
+    pub(super) fn new(step: &'a Step<'_>) -> Result<Self, Halt> {
+        let turns = step.recall(step.root().session.turns.iter().copied())?;
+        let turns = turns.iter().filter_map(|(_, turn)| turn.content.as_str()).map(Prose::new).collect();
+        Ok(Self { policy: step.env.policy, root: step.root(), turns, tested: 0, spending: Spending::new() })
+    }
+
     fn holds(&mut self, argument: &Argument, condition: &Condition, value: &Value) -> bool {
         match &condition.origins {
             Some(origins) if condition.on_links => !json::any_text(value, &mut |text| self.has_new_link(text, origins)),
-            None if condition.budget.is_none() && argument.value_type == ValueType::Exact => true,
+            None if !condition.is_numeric() && argument.value_type == ValueType::Exact => true,
             // A list where one value belongs could spell anything out of values that pass.
             _ if value.is_array() && !argument.names_people() => false,
             origins => one_or_many(value).iter().all(|written| {
                 argument.value_type.read(written).is_some_and(|item| {
-                    origins.as_ref().is_none_or(|origins| self.comes_from(&item, written, origins))
-                        && condition.budget.as_ref().is_none_or(|budget| self.spend(budget, &item))
+                    condition.budget.as_ref().is_none_or(|budget| self.spend(budget, &item))
+                        && is_between(&item, condition.min, condition.max)
+                        && origins.as_ref().is_none_or(|origins| self.comes_from(&item, written, origins))
                 })
             }),
         }
     }
 
-    fn has_new_link(&mut self, text: &str, origins: &Origins) -> bool {
+    pub(super) fn has_new_link(&mut self, text: &str, origins: &Origins) -> bool {
         !sluicegate_filters::find_links(text).into_iter().all(|link| {
             // A chat client that ends a link early would find a second one in its tail.
             let url = Location::parse(link).filter(|url| !url.holds_another());
@@ -149,12 +154,5 @@ impl Voucher<'_> {
         let total = self.spending.entry(budget.to_owned()).or_default();
         let sum = total.checked_add(*amount).filter(|_| *amount >= Decimal::ZERO);
         sum.map(|sum| *total = sum).is_some()
-    }
-
-    fn is_within_budgets(&self) -> bool {
-        self.spending.iter().all(|(budget, amount)| {
-            let spent = self.root.session.usage.spent.get(budget).copied().unwrap_or_default();
-            self.policy.budgets.get(budget).is_some_and(|limit| *amount <= *limit - spent)
-        })
     }
 }

@@ -1,7 +1,7 @@
 //! What an approver is shown of a call.
 
 use serde_json::Value;
-use sluicegate_api::{UntrustedPart, Violation};
+use sluicegate_api::{Offer, UntrustedPart, Violation};
 use sluicegate_labels::Label;
 
 use super::call::Assessment;
@@ -16,21 +16,33 @@ pub struct ApprovalDetail {
     pub untrusted_parts: Vec<UntrustedPart>,
     pub violations: Vec<Violation>,
     pub context: Label,
+    pub offer: Offer,
 }
 
 /// What to store with a new approval. It stands in for the permit when an approver later reads it.
-pub(crate) fn keep(step: &Step<'_>, call: &Assessment<'_, '_>, _: &Permit<to::Approver>) -> Result<StoredDetail, Halt> {
+pub(crate) fn keep(
+    step: &Step<'_>,
+    call: &Assessment<'_, '_>,
+    offer: Offer,
+    _: &Permit<to::Approver>,
+) -> Result<StoredDetail, Halt> {
     // Masked before the expansion, so that the offsets of its untrusted parts hold.
     let mut written = call.sent.clone();
     seal::mask(step, &mut written);
     expand(step, &written, Secrets::Mask)?.value.ok_or_else(too_large)?;
-    Ok(StoredDetail { written, untrusted_parts: None, violations: call.explain(), context: call.context.label.clone() })
+    Ok(StoredDetail {
+        written,
+        untrusted_parts: None,
+        violations: call.explain(),
+        context: call.context.label.clone(),
+        offer,
+    })
 }
 
 pub(crate) fn release(step: &Step<'_>, stored: &StoredDetail) -> Result<ApprovalDetail, Halt> {
-    let (violations, context) = (stored.violations.clone(), stored.context.clone());
+    let (violations, context, offer) = (stored.violations.clone(), stored.context.clone(), stored.offer.clone());
     if let Some(untrusted_parts) = stored.untrusted_parts.clone() {
-        return Ok(ApprovalDetail { arguments: stored.written.clone(), untrusted_parts, violations, context });
+        return Ok(ApprovalDetail { arguments: stored.written.clone(), untrusted_parts, violations, context, offer });
     }
     let expansion = expand(step, &stored.written, Secrets::Mask)?;
     let mut arguments = expansion.value.ok_or_else(too_large)?.into_owned();
@@ -38,7 +50,7 @@ pub(crate) fn release(step: &Step<'_>, stored: &StoredDetail) -> Result<Approval
     if seal::mask(step, &mut arguments) {
         untrusted_parts.iter_mut().for_each(|part| (part.start, part.end) = (None, None));
     }
-    Ok(ApprovalDetail { arguments, untrusted_parts, violations, context })
+    Ok(ApprovalDetail { arguments, untrusted_parts, violations, context, offer })
 }
 
 fn too_large() -> Halt {

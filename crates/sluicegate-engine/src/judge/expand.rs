@@ -44,6 +44,8 @@ pub(super) struct Expansion<'v> {
     pub(super) untrusted_authority: bool,
     pub(super) unknown_reference: bool,
     pub(super) holds_secret: bool,
+    /// The hidden variables that went in, each once.
+    pub(super) variables: Vec<VariableId>,
     pub(super) untrusted_parts: Vec<UntrustedPart>,
 }
 
@@ -73,6 +75,7 @@ fn expand_with<'v>(
 ) -> Result<Expansion<'v>, Halt> {
     let mut expander = Expander {
         recalled: step.env.recalled,
+        is_vouched_for: &|id| step.is_vouched_for(id),
         secrets,
         active: Vec::new(),
         references: 0,
@@ -87,6 +90,7 @@ fn expand_with<'v>(
             untrusted_authority: false,
             unknown_reference: false,
             holds_secret: false,
+            variables: Vec::new(),
             untrusted_parts: Vec::new(),
         },
     };
@@ -156,6 +160,7 @@ struct PastLimit;
 
 struct Expander<'a, 'v> {
     recalled: &'a Recalled,
+    is_vouched_for: &'a dyn Fn(VariableId) -> bool,
     secrets: Secrets,
     /// The variables being expanded, outermost first. Empty within what the caller sent.
     active: Vec<VariableId>,
@@ -289,8 +294,13 @@ impl<'a> Expander<'a, '_> {
         if self.references > MAX_REFERENCES || self.active.len() == MAX_LEVELS || self.active.contains(&id) {
             return Err(PastLimit);
         }
-        self.taints += usize::from(!meta.label.is_trusted());
-        self.found.absorb(self.recalled.label(variable), rules, || meta.origin.clone());
+        let label = self.recalled.label(variable);
+        let label = if (self.is_vouched_for)(id) { label.secrecy() } else { label.clone() };
+        if meta.kind == Kind::Hidden && !self.found.variables.contains(&id) {
+            self.found.variables.push(id);
+        }
+        self.taints += usize::from(!label.is_trusted());
+        self.found.absorb(&label, rules, || meta.origin.clone());
         match (&meta.kind, self.secrets) {
             (Kind::Sealed { .. }, Secrets::Release) => Ok(content.clone()),
             (Kind::Discarded, Secrets::Release) => Err(PastLimit),

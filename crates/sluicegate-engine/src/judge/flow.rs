@@ -54,7 +54,11 @@ impl Flow<'_> {
         let trusted = self.context.is_trusted() && self.arguments.is_trusted();
         // With named recipients, the readers decide where private data may go.
         let may_take_private = mcp_server(self.name).is_none() && (trusted || self.tool.names_recipients);
-        self.rule.cap.unwrap_or(if may_take_private { Confidentiality::Private } else { Confidentiality::Public })
+        self.rule.cap.unwrap_or(if may_take_private || self.rule.internal {
+            Confidentiality::Private
+        } else {
+            Confidentiality::Public
+        })
     }
 
     fn tolerates_untrusted(&self) -> bool {

@@ -2,16 +2,20 @@
 //!
 //! Every text is a fixed template over the policy's own names. None holds content, not even a key.
 
+use std::collections::BTreeSet;
+
 use indexmap::IndexSet;
 use sluicegate_api::{ApprovalStatus, Cause, Violation, ViolationType};
 use sluicegate_labels::{Confidentiality, Label, Readers};
 use sluicegate_policy::values::ValueType;
-use sluicegate_policy::{Argument, Mode, Policy, Rule, Tool};
+use sluicegate_policy::{Argument, Condition, Mode, Policy, Rule, Tool};
 
 use crate::session::Traced;
 
 const PROMPT_HINT: &str = "Give the arguments `one_of` or `from` conditions, raise `max_allowed_confidentiality` if nothing \
 given to the tool can leave, or set `user_label: {confidentiality: public}` if anyone may read the prompt.";
+const PLAN_FIRST: &str =
+    "A call that you list in `plan_calls` before you read untrusted content can still run, as often as you planned.";
 const LEAVE_OUT_PRIVATE: &str = "Leave out the references to private data.";
 
 /// Words the violations of one step, from what it knows of the policy and the labels.
@@ -23,6 +27,7 @@ pub(super) struct Explainer<'a> {
     pub(super) arguments: &'a Traced,
     /// Whether the session may still see a boolean or enum answer without turning untrusted.
     pub(super) may_reveal: bool,
+    pub(super) is_planned: bool,
     pub(super) prompt_leak: Option<&'a (ViolationType, Cause)>,
 }
 
@@ -38,7 +43,7 @@ impl<'a> Explainer<'a> {
         context: &'a Traced,
         arguments: &'a Traced,
     ) -> Self {
-        Self { policy, entry: None, cap, context, arguments, may_reveal: false, prompt_leak: None }
+        Self { policy, entry: None, cap, context, arguments, may_reveal: false, prompt_leak: None, is_planned: false }
     }
 
     pub(super) fn violations(&self, kinds: &[ViolationType]) -> Vec<Violation> {
@@ -102,6 +107,8 @@ impl<'a> Explainer<'a> {
                 format!("{tool} addresses someone who is not known to be a reader of the data.")
             }
             ViolationType::ApprovalRequired => format!("{tool} needs a person's approval."),
+            ViolationType::ArgumentNotAllowed => format!("{tool} has an argument that the policy does not allow."),
+            ViolationType::Forbidden => format!("{tool} is forbidden, and nobody can approve it."),
             ViolationType::UnknownTool => "The policy does not know this tool.".into(),
             ViolationType::MissingCapability => {
                 format!(
@@ -171,7 +178,17 @@ impl<'a> Explainer<'a> {
         let (context, mut routes) = (&self.context.label, Vec::new());
         match kind {
             _ if self.prompt_behind(kind).is_some() => {}
-            ViolationType::UntrustedContext => routes.extend(conditions(&declared)),
+            ViolationType::UntrustedContext => {
+                routes.extend(conditions(&declared));
+                routes.extend(
+                    (self.policy.plans && self.entry.is_some() && !self.is_planned).then(|| PLAN_FIRST.to_owned()),
+                );
+            }
+            ViolationType::ArgumentNotAllowed => {
+                let tests: Vec<_> =
+                    declared.iter().filter_map(|argument| describe(argument, argument.always.as_ref()?)).collect();
+                routes.extend((!tests.is_empty()).then(|| format!("It runs unaided only if: {}.", tests.join("; "))));
+            }
             ViolationType::UntrustedArguments => {
                 // Once the context is untrusted, clean arguments are not enough.
                 if context.is_trusted() {
@@ -219,6 +236,10 @@ impl<'a> Explainer<'a> {
     /// The sanitisers whose results would do.
     fn sanitizers(&self, would_do: impl Fn(&Label) -> bool) -> Option<String> {
         let tools = self.policy.tools.values().filter(|tool| tool.rule.sanitizer && !tool.is_glob);
+        let causes = self.arguments.made_untrusted_by().chain(self.arguments.raised_above(Confidentiality::Public));
+        let sources: Vec<_> = causes.filter_map(|cause| cause.tool.as_ref()).collect();
+        let cleans = |named: &BTreeSet<String>| sources.iter().all(|source| named.contains(source.as_str()));
+        let tools = tools.filter(|tool| tool.rule.sanitizes.as_ref().is_none_or(cleans));
         Some(listed(tools.filter(|tool| would_do(&tool.rule.label)).map(|tool| &tool.name)))
             .filter(|names| !names.is_empty())
     }
@@ -243,29 +264,37 @@ impl<'a> Explainer<'a> {
 }
 
 /// Says what kind of value passes, but not which values: an allow-list is no business of a hijacked model.
+fn describe(argument: &Argument, condition: &Condition) -> Option<String> {
+    let path = &argument.path;
+    let origins = condition.origins.as_ref().map(|origins| {
+        let kinds = [
+            (origins.user_turn, "exactly as the user wrote it"),
+            (origins.trusted_links, "a link exactly as trusted content gave it"),
+            (!origins.one_of.is_empty(), "on the allow-list"),
+            (!origins.sets.is_empty(), "exactly as a trusted source gave it earlier"),
+        ];
+        kinds.iter().filter(|(applies, _)| *applies).map(|(_, kind)| *kind).collect::<Vec<_>>().join(" or ")
+    });
+    let budget = condition.budget.as_ref().map(|budget| format!("within what is left of the budget `{budget}`"));
+    let bounds =
+        [condition.min.map(|min| format!("at least {min}")), condition.max.map(|max| format!("at most {max}"))]
+            .into_iter()
+            .flatten();
+    let form = match argument.value_type {
+        ValueType::Number => Some("a JSON number".to_owned()),
+        ValueType::Money => Some("a JSON number with at most two decimals".to_owned()),
+        ValueType::Date => Some("written YYYY-MM-DD".to_owned()),
+        _ => None,
+    };
+    let tests = form.into_iter().chain(origins).chain(bounds).chain(budget).collect::<Vec<_>>().join(", and ");
+    let each_link = if condition.on_links { "each link in " } else { "" };
+    (!tests.is_empty()).then(|| format!("{each_link}`{path}` is {tests}"))
+}
+
 fn conditions(declared: &[&Argument]) -> Option<String> {
-    let describe = |argument: &&Argument| {
-        let path = &argument.path;
-        let Some(condition) = &argument.when_untrusted else { return Some(format!("`{path}` is left out")) };
-        let origins = condition.origins.as_ref().map(|origins| {
-            let kinds = [
-                (origins.user_turn, "exactly as the user wrote it"),
-                (origins.trusted_links, "a link exactly as trusted content gave it"),
-                (!origins.one_of.is_empty(), "on the allow-list"),
-                (!origins.sets.is_empty(), "exactly as a trusted source gave it earlier"),
-            ];
-            kinds.iter().filter(|(applies, _)| *applies).map(|(_, kind)| *kind).collect::<Vec<_>>().join(" or ")
-        });
-        let budget = condition.budget.as_ref().map(|budget| format!("within what is left of the budget `{budget}`"));
-        let form = match argument.value_type {
-            ValueType::Number => Some("a JSON number".to_owned()),
-            ValueType::Money => Some("a JSON number with at most two decimals".to_owned()),
-            ValueType::Date => Some("written YYYY-MM-DD".to_owned()),
-            _ => None,
-        };
-        let tests = form.into_iter().chain(origins).chain(budget).collect::<Vec<_>>().join(", and ");
-        let each_link = if condition.on_links { "each link in " } else { "" };
-        (!tests.is_empty()).then(|| format!("{each_link}`{path}` is {tests}"))
+    let describe = |argument: &&Argument| match &argument.when_untrusted {
+        Some(condition) => describe(argument, condition),
+        None => Some(format!("`{}` is left out", argument.path)),
     };
     let can_hold = declared.iter().all(|argument| argument.optional || argument.when_untrusted.is_some());
     (can_hold && declared.iter().any(|argument| argument.when_untrusted.is_some())).then(|| {
@@ -289,6 +318,10 @@ fn hint(kind: ViolationType) -> &'static str {
             "Name the source's `readers` or `reader_fields`, list all of this tool's `arguments`, and give `default_recipients` if a call may name nobody."
         }
         ViolationType::ApprovalRequired => "Decide it with POST /approve.",
+        ViolationType::ArgumentNotAllowed => {
+            "See the arguments' `always`. A budget for each principal needs a session that has one."
+        }
+        ViolationType::Forbidden => "See `deny` on the tool and its cases. A plan needs `plans: true`.",
         ViolationType::UnknownTool => "Add it under `tools`, by name or glob.",
         ViolationType::MissingCapability => "Capabilities are granted when the session is created.",
         ViolationType::MissingPrerequisite => "Each tool in `after` needs a result that was labelled without `error`.",

@@ -2,13 +2,14 @@
 
 use sluicegate_api::event::{ApprovalChange, Binding, Body};
 use sluicegate_api::ids::{ApprovalId, CallId, ToolName};
-use sluicegate_api::{ApprovalState, ApprovalStatus, ApproveRequest};
+use sluicegate_api::{ApprovalState, ApprovalStatus, ApproveRequest, Ruling, StandingApproval};
 
 use crate::content::seal;
 use crate::judge::detail::{self, ApprovalDetail};
 use crate::session::{Approval, Halt, Step, StoredDetail};
 
 const MAX_NOTE_BYTES: usize = 4096;
+const MAX_STANDING: usize = 256;
 
 /// A person's note, made fit for the audit.
 pub(super) fn note(step: &Step<'_>, field: &str, note: Option<&str>) -> Result<Option<String>, Halt> {
@@ -31,12 +32,51 @@ pub fn decide_approval(step: &mut Step<'_>, request: &ApproveRequest) -> Result<
         .session()
         .live_approvals(step.env.now)
         .find(|one| one.id == request.approval_id && one.status == ApprovalStatus::Pending);
+    let pending = pending.ok_or_else(|| Halt::conflict("approval_id: the approval is no longer pending"))?;
+    let standing = standing_answer(step, pending, request)?;
     let change = ApprovalChange {
         reason: note(step, "reason", request.reason.as_deref())?,
         on_behalf_of: note(step, "on_behalf_of", request.on_behalf_of.as_deref())?,
-        ..pending.ok_or_else(|| Halt::conflict("approval_id: the approval is no longer pending"))?.change_to(status)
+        ..pending.change_to(status)
     };
     step.emit(Body::Approval(change));
+    if let Some(standing) = standing {
+        step.emit(Body::StandingApproval(standing));
+    }
+    Ok(())
+}
+
+/// The part of a decision that reaches beyond its call, which must have been on offer.
+fn standing_answer(
+    step: &Step<'_>,
+    asked: &Approval,
+    request: &ApproveRequest,
+) -> Result<Option<StandingApproval>, Halt> {
+    let (ApproveRequest { scope, vouch, .. }, offer) = (request, &asked.binding.offer);
+    if scope.is_none() && vouch.is_empty() {
+        return Ok(None);
+    }
+    let is_offered =
+        scope.is_none_or(|scope| offer.scopes.contains(&scope)) && vouch.iter().all(|id| offer.variables.contains(id));
+    if !is_offered || request.decision != Ruling::Approve {
+        return Err(Halt::invalid(
+            "scope, vouch: these go with `approve`, and only as the approval's `offer` lists them",
+        ));
+    }
+    if step.session().standing.len() >= MAX_STANDING {
+        return Err(Halt::conflict(format!("scope, vouch: a session has at most {MAX_STANDING} standing approvals")));
+    }
+    let vouched = offer.variables.iter().copied().filter(|id| vouch.contains(id)).collect();
+    Ok(Some(StandingApproval { approval_id: asked.id.clone(), tool: asked.tool.clone(), scope: *scope, vouched }))
+}
+
+/// Ends a standing approval, and the approval itself if it has not been used.
+pub fn withdraw_approval(step: &mut Step<'_>, id: &ApprovalId) -> Result<(), Halt> {
+    if !step.session().standing.iter().any(|one| one.answer.approval_id == *id) {
+        return Err(Halt::conflict("id: no answer beyond its call still holds"));
+    }
+    end(step, ApprovalStatus::Cancelled, |approval| approval.id == *id);
+    step.emit(Body::ApprovalWithdrawn { approval_id: id.clone() });
     Ok(())
 }
 
@@ -59,6 +99,12 @@ pub(super) fn end(step: &mut Step<'_>, status: ApprovalStatus, ends: impl Fn(&Ap
 pub(super) fn expire(step: &mut Step<'_>) {
     let now = step.env.now;
     end(step, ApprovalStatus::Expired, |approval| approval.has_expired(now));
+}
+
+/// Ends every approval but the rejections, which stand until they expire.
+pub(super) fn end_all(step: &mut Step<'_>, status: ApprovalStatus) {
+    expire(step);
+    end(step, status, |approval| approval.status != ApprovalStatus::Rejected);
 }
 
 /// Ends what was asked about this call id before. A rejection stands until it expires.

@@ -3,21 +3,24 @@
 use serde_json::Value;
 use sluicegate_api::event::{Body, Charge, Check};
 use sluicegate_api::ids::{CallId, Digest, Name};
-use sluicegate_api::{ApprovalState, ApprovalStatus, CheckReply, CheckRequest, Decision, SimulateRequest, Violation};
+use sluicegate_api::{
+    ApprovalState, ApprovalStatus, CheckReply, CheckRequest, Decision, Groups, SimulateRequest, Violation,
+};
 
 use super::approvals;
 use crate::content::own_label;
 use crate::content::seal::{self, MASK};
 use crate::judge::approvals::{Settlement, Verdict, settle};
 use crate::judge::call::{Assessment, assess};
-use crate::judge::{Permit, detail, to};
+use crate::judge::{Permit, budgets, detail, to};
 use crate::session::{Env, Halt, LoadedSession, Recalled, Session, Step, Traced};
 
 pub fn check(step: &mut Step<'_>, request: &CheckRequest) -> Result<CheckReply, Halt> {
     step.begin()?;
     let names = Names::of(step, request)?;
 
-    let mut call = assess(step, &request.tool, &request.arguments, step.session().context_for(names.batch))?;
+    let mut call =
+        assess(step, &request.tool, &request.arguments, step.session().context_for(names.batch), &request.groups)?;
     let settlement = settle(step, &mut call, request.call_id.as_ref(), names.worker);
     let recorded = record(step, request, names, &call, settlement)?;
     Ok(reply(call, recorded))
@@ -31,7 +34,8 @@ pub fn simulate(env: Env<'_>, request: &SimulateRequest) -> CheckReply {
     session.capabilities = request.capabilities.clone().unwrap_or_default();
     session.principals = request.principals.clone().unwrap_or_default();
     let step = Step { env, own: &mut LoadedSession::new(session, [0; 32]), parent: None };
-    let call = assess(&step, &request.tool, &request.arguments, Traced::untraced(request.context.clone()));
+    let call =
+        assess(&step, &request.tool, &request.arguments, Traced::untraced(request.context.clone()), &Groups::new());
     let call = call.expect("an assessment halts only to recall variables, and there are none");
     let (call_id, violations, permit) = (ID.parse().expect("it is a name"), call.explain(), call.unaided());
     reply(call, Recorded { call_id, seq: 0, hops: 0, violations, permit, approval: None })
@@ -47,6 +51,9 @@ impl Names {
     fn of(step: &Step<'_>, request: &CheckRequest) -> Result<Self, Halt> {
         if request.call_id.as_ref().is_some_and(|id| seal::holds_secret(step, id.as_str())) {
             return Err(Halt::invalid("call_id: must not hold a secret"));
+        }
+        if !request.groups.keys().all(|name| step.env.policy.is_host_group(name)) {
+            return Err(Halt::invalid("groups: the policy's `host_supplies` does not list one of these"));
         }
         let digest = |name: &Option<Name>| name.as_ref().map(|name| step.own.digest_text(name.as_str()));
         Ok(Self { batch: digest(&request.batch), worker: digest(&request.worker) })
@@ -68,16 +75,16 @@ fn record(
     request: &CheckRequest,
     Names { batch, worker }: Names,
     call: &Assessment<'_, '_>,
-    Settlement { verdict, digest, collects, asked_as }: Settlement,
+    Settlement { verdict, digest, collects, standing, asked_as }: Settlement,
 ) -> Result<Recorded, Halt> {
-    // This alone can halt, so it comes before any change.
+    // Whatever can halt comes before any change.
     let detail = match &verdict {
-        Verdict::Ask(permit, _) => Some(detail::keep(step, call, permit)?),
+        Verdict::Ask(permit, binding) => Some(detail::keep(step, call, binding.offer.clone(), permit)?),
         _ => None,
     };
     let call_id = request.call_id.clone().or(asked_as).unwrap_or_else(|| CallId::generated((step.env.random)()));
     let (is_allowed, violations) = (matches!(verdict, Verdict::Allow(..)), call.explain());
-    let charge = if is_allowed { spend(step, call) } else { Charge::default() };
+    let charge = if is_allowed { spend(step, call)? } else { Charge::default() };
     let is_named_exactly = call.entry.is_some_and(|(tool, _)| !tool.is_glob);
     let open_world = !is_named_exactly && request.annotations.get("openWorldHint") == Some(&Value::Bool(true));
     let tool = if call.has_secret_name { MASK.parse().expect("it is a name") } else { request.tool.clone() };
@@ -98,6 +105,9 @@ fn record(
         always_hide: call.rule().is_some_and(|rule| rule.always_hide),
         holds_prompt: !call.context.label.is_trusted() && step.prompt().is_some(),
         open_world,
+        on_result: call.on_result(step),
+        planned: call.planned.filter(|_| is_allowed),
+        standing_approval: standing,
         collects,
         charge,
     }));
@@ -120,15 +130,31 @@ fn record(
     Ok(Recorded { call_id, seq, hops: step.root().session.run.hops, violations, permit, approval })
 }
 
-fn spend(step: &mut Step<'_>, call: &Assessment<'_, '_>) -> Charge {
-    let counted = call.rule().and_then(|rule| rule.max_calls.as_ref()).map(|(_, counter)| counter.clone());
-    let passed_link = call.passed_link(step);
+fn spend(step: &mut Step<'_>, call: &Assessment<'_, '_>) -> Result<Charge, Halt> {
+    let (now, mut ledgers, mut own) = (step.env.now, Vec::new(), Vec::new());
+    for (name, &amount) in &call.spending {
+        match step.env.policy.budgets.get(name).filter(|budget| budget.has_ledger()) {
+            Some(budget) => {
+                let drawn_on = budgets::ledgers(step, name, budget)?.into_iter();
+                ledgers.extend(drawn_on.map(|(id, ledger)| (id, ledger.with(amount, now, budget.every))));
+            }
+            None => own.push((name, amount)),
+        }
+    }
+    step.own.changes.ledgers = ledgers;
     let root = step.root_mut();
-    for (budget, amount) in &call.spending {
-        *root.session.usage.spent.entry(budget.clone()).or_default() += amount;
+    for (budget, amount) in own {
+        let spent = root.session.usage.spent.entry(budget.clone()).or_default();
+        *spent = spent.saturating_add(amount);
         root.changes.needs_snapshot = true;
     }
-    Charge { counted, passed_link, budgets: call.spending.keys().cloned().collect(), ..Charge::default() }
+    let counted = call.rule().and_then(|rule| rule.max_calls.as_ref()).map(|(_, counter)| counter.clone());
+    Ok(Charge {
+        counted,
+        passed_link: call.passed_link(step),
+        budgets: call.spending.keys().cloned().collect(),
+        ..Charge::default()
+    })
 }
 
 fn reply(

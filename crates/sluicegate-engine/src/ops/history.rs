@@ -103,7 +103,7 @@ pub fn take_history(step: &mut Step<'_>, history: &History) -> Result<Vec<Option
 type Labelled<'a> = (Source<'a>, Vec<(Value, ItemLabel)>);
 
 fn labelled<'a>(via: Via, label: Label, parts: &[Value]) -> Labelled<'a> {
-    let item = ItemLabel { label: label.clone(), declared_untrusted: false };
+    let item = ItemLabel { label: label.clone(), declared_untrusted: false, source: None };
     (Source::via(via, label), parts.iter().map(|part| (part.clone(), item.clone())).collect())
 }
 
@@ -137,9 +137,10 @@ fn result<'a>(step: &Step<'a>, arrival: &Arrival) -> Result<Option<Labelled<'a>>
     let item = |part: &Value| {
         let parsed = part.as_str().filter(|_| is_structured).and_then(json::parse_untrusted);
         let content = parsed.filter(|value| value.is_object() || value.is_array()).unwrap_or_else(|| part.clone());
-        let ItemLabel { label, declared_untrusted } = source.label_item(step, &content, (None, None), &String::new)?;
+        let ItemLabel { label, declared_untrusted, .. } =
+            source.label_item(step, &content, (None, None), &String::new)?;
         let declared_untrusted = declared_untrusted || !floor.is_trusted();
-        Ok((content, ItemLabel { label: label.join(&floor), declared_untrusted }))
+        Ok((content, ItemLabel { label: label.join(&floor), declared_untrusted, source: None }))
     };
     let items = arrival.parts.iter().map(item).collect::<Result<_, Halt>>()?;
     Ok(Some((source, items)))

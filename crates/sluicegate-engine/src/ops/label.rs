@@ -6,7 +6,7 @@ use sluicegate_api::{Channel, LabelReply, LabelRequest};
 use crate::content::{Delivery, LabelBytes, Source, admit, seal};
 use crate::session::{Halt, Step};
 
-const MAX_ITEMS: usize = 10_000;
+pub(super) const MAX_ITEMS: usize = 10_000;
 
 pub fn label(step: &mut Step<'_>, request: &LabelRequest) -> Result<LabelReply, Halt> {
     if request.items.len() > MAX_ITEMS {

@@ -6,18 +6,21 @@
 mod approvals;
 mod check;
 mod envelope;
+mod forget;
 mod history;
 mod inspect;
 mod label;
 mod notes;
 mod output;
 pub mod pins;
+mod plan;
 mod quarantine;
 mod sessions;
 
-pub use approvals::{cancel_approval, decide_approval, show_approval};
+pub use approvals::{cancel_approval, decide_approval, show_approval, withdraw_approval};
 pub use check::{check, simulate};
 pub use envelope::envelope;
+pub use forget::forget;
 pub use history::{
     Arrival, Author, History, Offer, Standing, answer_label, call_label, offer_hosted_tool, standing, take_history,
 };
@@ -25,5 +28,6 @@ pub use inspect::inspect;
 pub use label::label;
 pub use notes::{notes, save_notes};
 pub use output::check_output;
+pub use plan::plan;
 pub use quarantine::{AwaitedAnswer, QuarantineTask, begin_quarantine, finish_quarantine};
 pub use sessions::{create, delete, describe, erase, open_calls, prune, return_to_parent, start_run, unlock};

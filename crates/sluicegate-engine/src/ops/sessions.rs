@@ -55,6 +55,7 @@ pub fn describe(step: &Step<'_>) -> SessionReply {
         principals: session.principals.clone(),
         hops: root.run.hops,
         locked: root.locked,
+        standing_approvals: session.standing.iter().map(|one| one.answer.clone()).collect(),
         parent: session.parent.clone(),
     }
 }
@@ -98,13 +99,15 @@ pub fn return_to_parent(step: &mut Step<'_>, request: &ReturnRequest) -> Result<
     let (returning, permit) = returning::assess(step, &request.content)?;
     let label = returning.label.clone();
     end(step, Body::Returned { label: label.clone() });
+    let is_nothing = request.content.is_null() || request.content == "";
+    let (label, hide) = if is_nothing { (Label::BOTTOM, Some(false)) } else { (label, request.hide) };
     let child = Some(step.session().id.clone());
     let (mut content, vault) = (returning.release(&permit), step.own.vault.clone());
     let mut parent = Step { env: step.env, own: step.root_mut(), parent: None };
     let origin = Cause::via(parent.own.next_seq(), Via::Child);
     let sealing = seal::hand_over(&mut parent, &vault, &mut content, &label, origin);
     seal::record_sealing(&mut parent, sealing);
-    let mut delivery = Delivery::single(Via::Child, content, label, request.hide);
+    let mut delivery = Delivery::single(Via::Child, content, label, hide);
     delivery.child = child;
     let items = admit(&mut parent, vec![delivery]);
     Ok(LabelReply { items, context: parent.session().context() })
@@ -123,7 +126,6 @@ pub fn prune(step: &mut Step<'_>) {
 }
 
 fn end(step: &mut Step<'_>, ending: Body) {
-    approvals::expire(step);
-    approvals::end(step, ApprovalStatus::Cancelled, |approval| approval.status != ApprovalStatus::Rejected);
+    approvals::end_all(step, ApprovalStatus::Cancelled);
     step.emit(ending);
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use sluicegate_api::event::{Body, Check, Event};
+use sluicegate_api::event::{Body, Check, Event, OnResult};
 use sluicegate_api::ids::{CallId, Digest, ToolName};
 use sluicegate_api::{Decision, is_default};
 use sluicegate_labels::Label;
@@ -34,13 +34,15 @@ pub(crate) struct Terms {
 }
 
 /// Which rules the call was judged by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Basis {
     /// The rule's `labelling`. Storage format 1 has the policy's digest in its place, which matches no rule.
     #[serde(alias = "policy")]
     pub(crate) labelling: Digest,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) open_world: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) on_result: OnResult,
 }
 
 impl Call {
@@ -48,7 +50,11 @@ impl Call {
         let terms = Terms {
             result: check.result_label.clone(),
             arguments: check.arguments_label.clone(),
-            basis: Some(Basis { labelling: check.labelling.unwrap_or(event.policy), open_world: check.open_world }),
+            basis: Some(Basis {
+                labelling: check.labelling.unwrap_or(event.policy),
+                open_world: check.open_world,
+                on_result: check.on_result.clone(),
+            }),
             influenced: !check.context.is_trusted() || !check.arguments_label.is_trusted(),
             always_hide: check.always_hide,
         };
@@ -60,7 +66,7 @@ impl Call {
         self.terms = Arc::new(Terms {
             result: own.result.join(&other.result),
             arguments: own.arguments.join(&other.arguments),
-            basis: own.basis.filter(|_| self.tool == earlier.tool && own.basis == other.basis),
+            basis: own.basis.clone().filter(|_| self.tool == earlier.tool && own.basis == other.basis),
             influenced: own.influenced || other.influenced,
             always_hide: own.always_hide || other.always_hide,
         });

@@ -47,6 +47,10 @@ impl Calls {
         self.open.iter().rev().chain(self.closed.iter().rev()).find(|call| call.id == *id)
     }
 
+    pub(crate) fn is_open(&self, id: &CallId) -> bool {
+        self.open.iter().any(|call| call.id == *id)
+    }
+
     pub(crate) fn latest_open(&self) -> impl Iterator<Item = &Call> {
         self.open.iter()
     }

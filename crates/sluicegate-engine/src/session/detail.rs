@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sluicegate_api::{UntrustedPart, Violation};
+use sluicegate_api::{Offer, UntrustedPart, Violation};
 use sluicegate_labels::Label;
 
 /// Its references are expanded each time that an approver reads it, so it is never much larger than the check was.
@@ -16,4 +16,6 @@ pub struct StoredDetail {
     pub(crate) untrusted_parts: Option<Vec<UntrustedPart>>,
     pub(crate) violations: Vec<Violation>,
     pub(crate) context: Label,
+    #[serde(default)]
+    pub(crate) offer: Offer,
 }

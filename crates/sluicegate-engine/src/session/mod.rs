@@ -1,12 +1,15 @@
 //! What a session remembers, and the [`Step`] through which one request reads and changes it.
 
+mod approval;
 mod call;
 mod call_list;
 mod calls;
 mod detail;
+mod ledger;
 mod links;
 mod notes;
 mod pins;
+mod plans;
 mod state;
 mod step;
 mod trace;
@@ -14,12 +17,14 @@ mod usage;
 mod variable;
 mod vault;
 
+pub(crate) use approval::Approval;
 pub(crate) use call::Call;
 pub use detail::StoredDetail;
+pub use ledger::{Ledger, LedgerId};
 pub(crate) use links::{LinkKey, Links};
 pub use notes::Notes;
 pub(crate) use pins::Pins;
-pub(crate) use state::Approval;
+pub(crate) use plans::Plans;
 pub use state::Session;
 pub use step::{Changes, Env, Halt, LoadedSession, Need, Recalled, Refusal, Step};
 pub(crate) use trace::Traced;

@@ -2,21 +2,20 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use sluicegate_api::event::{ApprovalChange, Binding, Body, Check, Event, Fate, Labelled};
-use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, SessionId, ToolName, VariableId};
-use sluicegate_api::{ApprovalState, ApprovalStatus, Cause, Decision, Via, is_default};
-use sluicegate_labels::{Label, Principals};
+use sluicegate_api::event::{ApprovalChange, Body, Check, Event, Fate, Labelled};
+use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, SessionId, VariableId};
+use sluicegate_api::{Cause, Decision, Scope, Via, is_default};
+use sluicegate_labels::{Integrity, Label, Principals};
 
+use super::approval::{Approval, Standing};
 use super::calls::Calls;
-use super::{Call, Pins, Usage};
+use super::{Call, Pins, Plans, Usage};
 use crate::session::Traced;
 
 /// How many of the latest user turns can vouch for a value.
 const MAX_TURNS: usize = 16;
-/// Replicas' clocks may differ by this much.
-const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(60);
 /// How many calls' results can be in the middle of a secret at once.
 const MAX_UNFINISHED: usize = 32;
 
@@ -30,6 +29,12 @@ pub struct Session {
     pub principals: Principals,
     /// What the model is known to have read: the context, open calls aside.
     pub(crate) read: Traced,
+    /// While `read` is untrusted: what it would be if the history were cut where it became so, and only prompts were kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) after_a_cut: Option<Traced>,
+    /// The `seq` of the latest cut, and the label of all that has been cut.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) forgotten: Option<(u64, Label)>,
     /// Where user, system or developer text first came in.
     #[serde(default = "unrecorded_prompt")]
     pub(crate) prompt: Option<Cause>,
@@ -48,6 +53,8 @@ pub struct Session {
     pub(crate) returned: bool,
     /// Those that are pending, approved or rejected, oldest first.
     pub(crate) approvals: Vec<Approval>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) standing: Vec<Standing>,
     pub(crate) usage: Usage,
     pub(crate) sealed: Vec<VariableId>,
     /// The calls of this run whose last part may have ended within a secret, and where that end was kept.
@@ -70,19 +77,8 @@ pub(crate) struct Run {
     pub(crate) worker: Option<Digest>,
     /// When a hop was last taken, or a call's result last came in.
     pub(crate) active: Option<Timestamp>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Approval {
-    pub(crate) id: ApprovalId,
-    pub(crate) call_id: CallId,
-    pub(crate) tool: ToolName,
-    pub(crate) status: ApprovalStatus,
-    pub(crate) binding: Binding,
-    pub(crate) collected: bool,
-    /// The latest time at which the session is known to have had it.
-    #[serde(default)]
-    pub(crate) seen_at: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) plans: Plans,
 }
 
 impl Session {
@@ -94,6 +90,8 @@ impl Session {
             capabilities: BTreeSet::new(),
             principals: Principals::new(),
             read: Traced::default(),
+            after_a_cut: None,
+            forgotten: None,
             prompt: None,
             hidden: Some(Label::BOTTOM),
             note_pages: 0,
@@ -103,6 +101,7 @@ impl Session {
             locked_at: 0,
             returned: false,
             approvals: Vec::new(),
+            standing: Vec::new(),
             usage: Usage::default(),
             sealed: Vec::new(),
             unfinished: VecDeque::new(),
@@ -137,6 +136,7 @@ impl Session {
         if let Body::Check(_)
         | Body::Inspect(_)
         | Body::Quarantine(_)
+        | Body::Plan(_)
         | Body::ChildStep { hop: true, .. }
         | Body::Label(Labelled { call_id: Some(_), .. }) = event.body
         {
@@ -153,6 +153,10 @@ impl Session {
                 self.run = Run { started: seq, ..Run::default() };
                 self.calls.forget_closed();
                 self.unfinished.clear();
+                for standing in self.standing.iter_mut().filter(|one| one.answer.scope == Some(Scope::Run)) {
+                    standing.answer.scope = None;
+                }
+                self.standing.retain(|one| one.answer.scope.is_some() || !one.answer.vouched.is_empty());
             }
             Body::Check(check) => self.apply_check(event, check),
             Body::Label(labelled) => self.apply_label(seq, labelled),
@@ -160,10 +164,27 @@ impl Session {
             Body::Inspect(access) => {
                 self.run.hops += 1;
                 if access.decision == Decision::Allow {
+                    self.mark_cut_before(&access.label);
                     self.read.absorb(&access.label, || Cause::inspection(seq, access.tool.as_ref()));
                 }
             }
             Body::Quarantine(_) => self.run.hops += 1,
+            Body::Plan(plan) => {
+                self.run.hops += 1;
+                self.calls.enter_batch(plan.batch, seq);
+                self.run.plans.add(seq, plan);
+            }
+            Body::Forgot { label, .. } => {
+                self.read = self.after_a_cut.take().unwrap_or_else(|| self.read.clone());
+                self.forgotten = Some((seq, self.forgotten.as_ref().map_or(label.clone(), |(_, all)| all.join(label))));
+                self.run.plans = Plans::default();
+            }
+            Body::StandingApproval(answer) => {
+                let asked = self.approvals.iter().find(|approval| approval.id == answer.approval_id);
+                self.standing
+                    .extend(asked.map(|asked| Standing { answer: answer.clone(), binding: asked.binding.clone() }));
+            }
+            Body::ApprovalWithdrawn { approval_id } => self.apply_withdrawal(seq, approval_id),
             Body::Approval(change) => self.apply_approval(event.time, change),
             Body::Locked { .. } => (self.locked, self.locked_at) = (true, seq),
             Body::Unlocked { .. } => self.locked = false,
@@ -176,6 +197,22 @@ impl Session {
             Body::PinsRecorded { pins } | Body::PinsAccepted { pins } => self.pins.accept(pins),
             Body::PinsWithheld { pins } => self.pins.withheld.clone_from(pins),
             Body::Output(_) | Body::SessionDeleted | Body::SessionErased | Body::SessionPruned => {}
+        }
+    }
+
+    fn mark_cut_before(&mut self, label: &Label) {
+        if self.read.label.is_trusted() && !label.is_trusted() {
+            self.after_a_cut = Some(self.read.clone());
+        }
+    }
+
+    /// The model may have read a variable while it counted as trusted, at a place in the history that nobody knows.
+    fn apply_withdrawal(&mut self, seq: u64, id: &ApprovalId) {
+        for withdrawn in self.standing.extract_if(.., |one| one.answer.approval_id == *id) {
+            if !withdrawn.answer.vouched.is_empty() {
+                self.read.absorb(&Label::BOTTOM.with_integrity(Integrity::Untrusted), || Cause::via(seq, Via::Inspect));
+                (self.after_a_cut, self.run.plans) = (None, Plans::default());
+            }
         }
     }
 
@@ -194,14 +231,21 @@ impl Session {
         if check.decision == Decision::Allow {
             self.calls.open(Call::new(event, check));
         }
+        if let Some(place) = check.planned {
+            self.run.plans.use_one(place);
+        }
         self.usage.add(&check.charge);
     }
 
     fn apply_label(&mut self, seq: u64, labelled: &Labelled) {
         let cause = || Cause { tool: labelled.tool.clone(), channel: labelled.channel, ..Cause::at(seq) };
+        self.mark_cut_before(&labelled.joined);
         self.read.inherit(&labelled.joined, &labelled.inherited, cause);
         if let Some(via @ (Via::System | Via::Developer | Via::User)) = labelled.channel {
             self.prompt.get_or_insert(Cause::via(seq, via));
+            if let Some(kept) = &mut self.after_a_cut {
+                kept.inherit(&labelled.joined, &labelled.inherited, cause);
+            }
         }
         let hidden = labelled.items.iter().filter(|item| matches!(item.fate, Fate::Hidden | Fate::PartlyShown));
         self.hidden = self.hidden.take().map(|so_far| hidden.fold(so_far, |all, item| all.join(&item.label)));
@@ -236,23 +280,5 @@ impl Session {
         } else if let Some(approval) = self.approvals.iter_mut().find(|approval| approval.id == approval_id) {
             approval.status = status;
         }
-    }
-}
-
-impl Approval {
-    /// Once the clock has gone back, nobody can tell how old a permission is. A rejection loses nothing by standing.
-    pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
-        let has_clock_gone_back = self.seen_at.duration_since(now) > CLOCK_SKEW;
-        self.binding.expires_at <= now.max(self.seen_at)
-            || (has_clock_gone_back && self.status != ApprovalStatus::Rejected)
-    }
-
-    pub(crate) fn state(&self, status: ApprovalStatus) -> ApprovalState {
-        ApprovalState { id: self.id.clone(), status, expires_at: self.binding.expires_at }
-    }
-
-    pub(crate) fn change_to(&self, status: ApprovalStatus) -> ApprovalChange {
-        let Self { id, call_id, tool, .. } = self.clone();
-        ApprovalChange { approval_id: id, call_id, tool, status, binding: None, reason: None, on_behalf_of: None }
     }
 }

@@ -10,9 +10,9 @@ use sluicegate_api::{Cause, Via, json};
 use sluicegate_labels::Label;
 use sluicegate_policy::Policy;
 
-use super::LinkKey;
 use super::notes::OpenNotes;
 use super::vault::{OwnSecrets, Vault};
+use super::{Ledger, LedgerId, LinkKey};
 use crate::session::{Kind, Meta, Session, StoredDetail, Variable};
 
 /// Why an operation gave no reply. It has then changed nothing.
@@ -29,6 +29,7 @@ pub enum Need {
     Variables(Vec<VariableId>),
     /// The events that name this call.
     Call(CallId),
+    Ledgers(Vec<LedgerId>),
 }
 
 /// Each text names the field and the cause, and quotes no content.
@@ -56,6 +57,8 @@ pub struct Recalled {
     /// `None` where the store has no such variable.
     pub variables: HashMap<VariableId, Option<Variable>>,
     pub calls: HashMap<CallId, Vec<Event>>,
+    /// An empty one where nothing has been drawn.
+    pub ledgers: HashMap<LedgerId, Ledger>,
     /// Set in place of fetching variables that add up to more than [`Recalled::MAX_BYTES`] or [`json::MAX_VALUES`].
     pub too_large: bool,
     /// No other variable exists.
@@ -83,6 +86,8 @@ pub struct Changes {
     pub marks: Vec<Digest>,
     /// The state holds something that the events do not.
     pub needs_snapshot: bool,
+    /// Each is to be committed only if nobody has changed it since it was recalled.
+    pub ledgers: Vec<(LedgerId, Ledger)>,
     /// The labels that name many people, each with the first of the new variables to have it.
     pub long_labels: Vec<(VariableId, Label)>,
 }
@@ -211,6 +216,12 @@ impl<'a> Step<'a> {
     /// Whether the model has a prompt that the policy keeps from public sinks.
     pub(crate) fn holds_prompt(&self) -> bool {
         self.env.policy.guards_prompt && self.prompt().is_some()
+    }
+
+    /// Whether an approver has said that the variable is to count as trusted.
+    pub(crate) fn is_vouched_for(&self, id: VariableId) -> bool {
+        let mut standing = self.session().standing.iter().chain(&self.root().session.standing);
+        standing.any(|one| one.answer.vouched.contains(&id))
     }
 
     pub(crate) fn emit(&mut self, body: Body) {

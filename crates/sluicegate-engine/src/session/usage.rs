@@ -34,6 +34,10 @@ impl Usage {
         if let Some(counter) = &charge.counted {
             *self.calls.entry(counter.clone()).or_default() += 1;
         }
+        if let Some(count) = charge.uncounted.as_ref().and_then(|counter| self.calls.get_mut(counter)) {
+            *count = count.saturating_sub(1);
+        }
+        self.succeeded.extend(charge.succeeded_case.clone());
         self.succeeded.extend(charge.succeeded.iter().map(ToString::to_string));
         self.revealed_bits = self.revealed_bits.saturating_add(charge.revealed_bits);
         self.links.add(charge);

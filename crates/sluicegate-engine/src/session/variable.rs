@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sluicegate_api::Cause;
-use sluicegate_api::ids::VariableId;
+use sluicegate_api::ids::{Name, VariableId};
 use sluicegate_labels::Label;
 
 /// Has no `Debug`, so that its content cannot reach a log.
@@ -20,6 +20,9 @@ pub struct Meta {
     pub label: Label,
     pub origin: Cause,
     pub kind: Kind,
+    /// The retrieval source, or the MCP server, that it came from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Name>,
     /// The variable that has this one's whole label. `label` then has its levels alone, which is stricter.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub label_of: Option<VariableId>,
@@ -30,7 +33,7 @@ impl Meta {
     pub(super) const MAX_PEOPLE_TO_REPEAT: usize = 32;
 
     pub fn new(label: Label, origin: Cause, kind: Kind) -> Self {
-        Self { label, origin, kind, label_of: None }
+        Self { label, origin, kind, source: None, label_of: None }
     }
 
     pub(super) fn share_label_of(&mut self, holder: VariableId) {

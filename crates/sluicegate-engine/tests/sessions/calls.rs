@@ -95,3 +95,17 @@ fn a_long_list_of_readers_is_stored_once_for_a_result_and_holds_for_each_field()
     let mut send = |to| host.check(json!({"tool": "send", "arguments": {"to": to, "body": body}}))["decision"].clone();
     assert_eq!([send("eve@far.example"), send("u7@acme.example")], ["deny", "allow"]);
 }
+
+#[test]
+fn a_budget_refills_as_each_amount_grows_old() {
+    let mut host = Host::new(
+        "{budgets: {b: {limit: 100, every: 1d}}, tools: {pay: {arguments: {sum: {type: money, always: {budget: b}}}, source_integrity: trusted}}}",
+    );
+    let mut pay_after = |hours, sum| {
+        host.now += SignedDuration::from_hours(hours);
+        host.check(json!({"tool": "pay", "arguments": {"sum": sum}}))["decision"] == "allow"
+    };
+    let outcomes =
+        [(0, 60), (20, 40), (3, 1), (1, 61), (0, 60), (19, 1), (1, 40)].map(|(hours, sum)| pay_after(hours, sum));
+    assert_eq!(outcomes, [true, true, false, false, true, false, true]);
+}

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sluicegate_api::event::Event;
 use sluicegate_api::ids::VariableId;
 use sluicegate_api::{ApproveRequest, SessionRequest};
-use sluicegate_engine::session::{Session, Variable};
+use sluicegate_engine::session::{Ledger, LedgerId, Session, Variable};
 use sluicegate_engine::{Env, Halt, LoadedSession, Need, OwnSecrets, Recalled, Step, ops};
 use sluicegate_policy::Policy;
 
@@ -19,6 +19,7 @@ pub struct Host {
     pub loaded: LoadedSession,
     pub events: Vec<Event>,
     pub variables: HashMap<VariableId, Variable>,
+    ledgers: HashMap<LedgerId, Ledger>,
     /// In place of random ids, so that two hosts agree.
     counter: Cell<u64>,
 }
@@ -35,6 +36,7 @@ impl Host {
             loaded: LoadedSession::new(new_session(), [7; 32]),
             events: Vec::new(),
             variables: HashMap::new(),
+            ledgers: HashMap::new(),
             counter: Cell::new(0),
         };
         host.run(|step| ops::create(step, &SessionRequest::default()));
@@ -65,6 +67,11 @@ impl Host {
                 Err(Halt::Need(Need::Variables(ids))) => {
                     recalled.variables.extend(ids.into_iter().map(|id| (id, self.variables.get(&id).cloned())));
                 }
+                Err(Halt::Need(Need::Ledgers(ids))) => {
+                    recalled.ledgers.extend(
+                        ids.into_iter().map(|id| (id.clone(), self.ledgers.get(&id).cloned().unwrap_or_default())),
+                    );
+                }
                 Err(Halt::Need(Need::Call(id))) => {
                     let events = self.events.iter().filter(|event| event.body.index().call_id == Some(&id));
                     recalled.calls.insert(id.clone(), events.cloned().collect());
@@ -74,6 +81,7 @@ impl Host {
         let changes = std::mem::take(&mut self.loaded.changes);
         self.events.extend(changes.events);
         self.variables.extend(changes.variables);
+        self.ledgers.extend(changes.ledgers);
         reply
     }
 

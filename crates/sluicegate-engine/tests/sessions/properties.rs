@@ -13,6 +13,7 @@ use crate::host::{Host, new_session};
 
 const POLICY: &str = "
 mode: approve
+plans: true
 max_tool_hops: 40
 block_patterns: {ledger: LEDGER}
 tools:
@@ -37,6 +38,8 @@ enum Request {
     Check { tool: &'static str, id: u8, to: &'static str, variable: Option<u64>, batch: Option<&'static str> },
     Label { id: u8, error: bool },
     Turn,
+    Plan,
+    Forget,
     Inspect(u64),
     Answer(&'static str),
     Decide(&'static str),
@@ -56,6 +59,8 @@ fn requests() -> impl Strategy<Value = Vec<Request>> {
         12 => check.prop_map(|(tool, id, to, variable, batch)| Request::Check { tool, id, to, variable, batch }),
         12 => (0..6u8, prop::bool::weighted(0.1)).prop_map(|(id, error)| Request::Label { id, error }),
         2 => Just(Request::Turn),
+        1 => Just(Request::Plan),
+        1 => Just(Request::Forget),
         1 => (0..8u64).prop_map(Request::Inspect),
         1 => select(&["fine", "fine", "fine", "LEDGER"]).prop_map(Request::Answer),
         3 => select(&["approve", "reject"]).prop_map(Request::Decide),
@@ -76,6 +81,10 @@ fn play(host: &mut Host, request: &Request) -> Value {
             host.send(ops::label, json!({"call_id": id.to_string(), "error": error, "items": items}))
         }
         Request::Turn => host.send(ops::label, json!({"channel": "user", "items": [{"content": "Ask b."}]})),
+        Request::Plan => host.send(ops::plan, json!({"calls": [{"tool": "open", "open": {"to": {"one_of": ["a"]}}}]})),
+        Request::Forget => {
+            host.run(|step| ops::forget(step, &serde_json::from_value(json!({"items": [{"content": "cut"}]})).unwrap()))
+        }
         Request::Inspect(variable) => host.send(ops::inspect, json!({"variable_id": reference(variable)})),
         Request::Answer(text) => host.send(ops::check_output, json!({"text": text})),
         Request::Decide(decision) => {

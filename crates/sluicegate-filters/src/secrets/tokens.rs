@@ -141,7 +141,8 @@ pub(super) fn find_cut_off(text: &str, found: &mut Vec<Secret>) {
     let from = text.floor_char_boundary(text.len().saturating_sub(64));
     let Some(parts) = START.is_match(&text[from..]).then(|| START.captures(&text[from..])).flatten() else { return };
     let (start, rest) = (from + parts.get_match().start(), &parts["rest"]);
-    let is_random = (words::likeness(rest) < 60 || rest.chars().all(char::is_alphanumeric)) && rest.contains(|c: char| c.is_ascii_uppercase());
+    let is_random = (words::likeness(rest) < 60 || rest.chars().all(char::is_alphanumeric))
+        && rest.contains(|c: char| c.is_ascii_uppercase());
     if is_random && ends_at_boundary(&text[..start]) && !placeholder::is_token(rest) {
         found.push(Secret::whole(start..text.len()));
     }

@@ -17,11 +17,13 @@ pub(super) struct Position {
     pub column: u64,
 }
 
+#[derive(Clone)]
 pub(super) struct Node {
     pub position: Position,
     pub kind: Kind,
 }
 
+#[derive(Clone)]
 pub(super) enum Kind {
     /// Nothing was written.
     Empty,
@@ -33,6 +35,7 @@ pub(super) enum Kind {
     Map(Vec<Entry>),
 }
 
+#[derive(Clone)]
 pub(super) struct Entry {
     pub key: String,
     pub position: Position,

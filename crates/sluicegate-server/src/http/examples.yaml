@@ -26,6 +26,7 @@ SessionList:
   sessions:
     - {id: s1, owner: agent, status: open, created_at: "2027-01-31T09:00:00Z", active_at: "2027-01-31T09:00:04Z"}
   next: null
+PlanReply: {decision: allow, violations: [], context: *clean}
 Erased: {erased: [s1]}
 
 LabelReply:

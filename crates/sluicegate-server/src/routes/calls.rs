@@ -1,4 +1,4 @@
-use sluicegate_api::{CheckReply, CheckRequest, SimulateRequest};
+use sluicegate_api::{CheckReply, CheckRequest, PlanReply, PlanRequest, SimulateRequest};
 use sluicegate_engine::{Recalled, ops};
 
 use super::{App, Reply};
@@ -15,6 +15,15 @@ use crate::sessions::Visit;
 pub async fn check_call(app: App, Agent(caller): Agent, Body(request): Body<CheckRequest>) -> Reply<CheckReply> {
     let visit = Visit::new(&caller, &request.session_id);
     app.run(visit, |step| ops::check(step, &request)).await.map(Json)
+}
+
+/// Commit to calls before reading anything untrusted
+///
+/// Until the run ends, a call that matches one of them is not `untrusted_context`. It needs `plans: true` in the policy.
+#[utoipa::path(post, path = "/plan", tag = "calls", request_body = PlanRequest,
+    responses((status = 200, description = "The decision, committed.", body = PlanReply)))]
+pub async fn plan(app: App, Agent(caller): Agent, Body(request): Body<PlanRequest>) -> Reply<PlanReply> {
+    app.run(Visit::new(&caller, &request.session_id), |step| ops::plan(step, &request)).await.map(Json)
 }
 
 /// Judge a call against a given label

@@ -2,7 +2,8 @@ use axum::http::StatusCode;
 use serde::{Deserialize, Serialize};
 use sluicegate_api::ids::{SessionId, VariableId};
 use sluicegate_api::{
-    Cause, Erased, LabelReply, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest, UnlockRequest,
+    Cause, Erased, ForgetRequest, LabelReply, OpenCalls, ReturnRequest, RunRequest, SessionReply, SessionRequest,
+    UnlockRequest,
 };
 use sluicegate_engine::session::{Kind, Meta};
 use sluicegate_engine::{Step, ops};
@@ -100,7 +101,7 @@ pub async fn get_session(
     let stored = app.store.variable_metas(&log, page.after.map(|id| id.to_string()).as_deref(), limit).await?;
     let mut variables = Vec::new();
     for variable in stored.items {
-        let Meta { label, origin, kind, label_of } = serde_json::from_slice(&variable.meta)?;
+        let Meta { label, origin, kind, label_of, .. } = serde_json::from_slice(&variable.meta)?;
         if kind != Kind::Internal {
             variables.push(VariableState { id: variable.id, label, label_of, origin, sealed: kind.is_secret() });
         }
@@ -121,6 +122,21 @@ pub async fn start_run(
     Body(request): Body<RunRequest>,
 ) -> Reply<SessionReply> {
     app.run(Visit::new(&caller, &id), |step| Ok(ops::start_run(step, &request))).await.map(Json)
+}
+
+/// State that the model's history was cut where it first became untrusted
+///
+/// The host keeps only the user's turns after that message. The context returns to what it was there, joined with those turns.
+#[utoipa::path(post, path = "/sessions/{id}/forget", tag = "sessions", params(("id" = SessionId, Path)),
+    request_body = ForgetRequest,
+    responses((status = 200, description = "A reference for each piece that was cut.", body = LabelReply)))]
+pub async fn forget(
+    app: App,
+    Agent(caller): Agent,
+    Id(id): Id<SessionId>,
+    Body(request): Body<ForgetRequest>,
+) -> Reply<LabelReply> {
+    app.run(Visit::new(&caller, &id), |step| ops::forget(step, &request)).await.map(Json)
 }
 
 /// End a child session, and give its one value to its parent

@@ -13,13 +13,16 @@ const INSTRUCTIONS: &str =
 - Copy a reference exactly, with its brackets. Never make one up.";
 const QUARANTINE_INSTRUCTION: &str = "
 - To summarise hidden content, or to pick something out of it, call quarantined_llm. Its answer is a new reference.";
+const PLAN_INSTRUCTION: &str = "
+- Before you inspect anything, call plan_calls with each action that the user asked for. Those can still run afterwards.";
+const PLANNED_CALLS: &str = r#"A list, as JSON text, such as [{"tool": "refund", "times": 1, "arguments": {"order": "A-17"}, "open": {"amount": {"max": 20}, "note": {"no_new_links": true}}}]. Put each value that you know now in "arguments". Each other argument goes in "open", with "one_of", "min" or "max", as narrowly as you can. Only a message's text can be left open without one."#;
 const CLOSING_INSTRUCTIONS: &str = "
 - Call inspect_variable only if you must read the content yourself. After that, some tools will be refused.
 - If a call is refused, do what the refusal says, or tell the user.";
 
 /// The tools and instructions to give the model
 #[utoipa::path(get, path = "/tools", tag = "content",
-    responses((status = 200, description = "`quarantined_llm` is there if a model is configured.", body = ModelTools)))]
+    responses((status = 200, description = "`quarantined_llm` is there if a model is configured, and `plan_calls` if the policy has `plans`.", body = ModelTools)))]
 pub async fn tools(app: App, _: Caller) -> Json<ModelTools> {
     Json(app.model_tools())
 }
@@ -45,8 +48,16 @@ impl Service {
             }),
         ),
     }));
+        let plans = self.settings().policy.plans;
+        tools.extend(plans.then(|| ModelTool {
+            name: "plan_calls".into(),
+            description:
+                "Commit to tool calls before you read hidden content, so that they can still run afterwards.".into(),
+            parameters: object(json!({"calls": {"type": "string", "description": PLANNED_CALLS}})),
+        }));
+        let plan = if plans { PLAN_INSTRUCTION } else { "" };
         let quarantine = if self.model.is_some() { QUARANTINE_INSTRUCTION } else { "" };
-        ModelTools { tools, instructions: [INSTRUCTIONS, quarantine, CLOSING_INSTRUCTIONS].concat() }
+        ModelTools { tools, instructions: [INSTRUCTIONS, quarantine, plan, CLOSING_INSTRUCTIONS].concat() }
     }
 }
 

@@ -32,6 +32,7 @@ impl Fetched {
                 let events = stored.iter().map(|event| serde_json::from_str(&event.json)).collect::<Result<_, _>>()?;
                 self.recalled.calls.insert(id, events);
             }
+            Need::Ledgers(_) => return Err(Problem::unavailable("LEDGERS")),
             Need::Variables(mut ids) => {
                 self.fetch_variables(store, own, &ids).await?;
                 ids.retain(|id| !self.recalled.variables.contains_key(id));

@@ -69,8 +69,17 @@ struct Findings<'a> {
 
 impl fmt::Display for Findings<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Exposure { untrusted_sources, private_sources, drivable, sanitizers, lockouts, trusted_servers, shadowed } =
-            self.exposure;
+        let Exposure {
+            untrusted_sources,
+            private_sources,
+            drivable,
+            sanitizers,
+            lockouts,
+            trusted_servers,
+            shadowed,
+            literal_stars,
+            plans,
+        } = self.exposure;
         let mut lines = vec![
             format!("{} is valid, with {}.", self.origin, counted(self.policy.tools.len(), "tool")),
             String::new(),
@@ -84,6 +93,8 @@ impl fmt::Display for Findings<'_> {
         };
         let dead = shadowed.iter().map(|entry| format!("  {}: move it above {}", entry.tool, entry.by));
         section("These entries never apply, since the first glob that matches wins:", dead.collect());
+        let stars = literal_stars.iter().map(|argument| format!("  {argument}"));
+        section("A `*` is a plain character here. For globs, give the argument `type: path`:", stars.collect());
         section(
             "An attacker's text can drive:",
             drivable.iter().flat_map(|tool| describe_drivable(tool, private_sources)).collect(),
@@ -98,9 +109,12 @@ impl fmt::Display for Findings<'_> {
             lockouts.iter().flat_map(describe_lockout).collect(),
         );
         lines.extend([String::new(), self.conclusion()]);
+        let planned =
+            "With `plans`, it can also choose whether a planned call is made, and the values that were left open.";
+        lines.extend(plans.then(|| planned.to_owned()));
         lines.extend((!sanitizers.is_empty()).then(|| "That takes each sanitizer at its word.".to_owned()));
         let remedy =
-            "Tighten each tool's rules, or name it in --accept if its arguments stay where no attacker can read.";
+            "Tighten each tool's rules, or declare it `internal` if its arguments stay where no attacker can read.";
         lines.extend((!self.exposed.is_empty()).then(|| remedy.to_owned()));
         lines.iter().try_for_each(|line| writeln!(f, "{}", terminal_safe(line)))
     }
@@ -110,8 +124,18 @@ impl Findings<'_> {
     fn conclusion(&self) -> String {
         match (self.exposed, self.exposure.exposed().count()) {
             ([], 0) if self.exposure.drivable.is_empty() => "No exposure: an attacker's text can drive no tool.".into(),
-            ([], 0) if self.exposure.drivable.iter().all(|tool| tool.reached_for_readers_by.is_empty()) => {
+            ([], 0)
+                if self
+                    .exposure
+                    .drivable
+                    .iter()
+                    .all(|tool| tool.reached_for_readers_by.is_empty() && !tool.internal) =>
+            {
                 "No exposure: no private source reaches a tool that an attacker's text can drive.".into()
+            }
+            ([], 0) if self.exposure.drivable.iter().any(|tool| tool.internal) => {
+                "No exposure: an attacker's text can send private data only to internal tools, and to its readers."
+                    .into()
             }
             ([], 0) => "No exposure: an attacker's text can send private data only to its readers.".into(),
             ([], accepted) => format!("No exposure beyond the {accepted} that you accept."),
@@ -134,7 +158,11 @@ fn describe_drivable(tool: &Drivable, private_sources: &[String]) -> Vec<String>
         Opening::Conditions => "only within its `when_untrusted` conditions",
         Opening::DryRun => "`dry_run` enforces no label",
     };
+    if tool.internal {
+        return vec![format!("  {}: {because}, and it is internal", tool.name)];
+    }
     let details = [
+        ("always within its limits on", tool.limited.as_slice()),
         ("in sessions that hold", tool.requires.as_slice()),
         ("EXPOSED to private data from", reached_by),
         ("for their own readers only, data from", &tool.reached_for_readers_by),

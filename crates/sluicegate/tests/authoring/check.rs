@@ -46,3 +46,33 @@ fn a_name_cannot_drive_the_terminal() {
     let folder = Folder::with(&[("p.yaml", r#"tools: {"a\u202eb": {accepts_untrusted: true}}"#)]);
     assert!(!folder.run(&["check", "p.yaml"]).exits(0).says(r"a\u{202e}b").stdout.contains('\u{202e}'));
 }
+
+#[test]
+fn a_policy_includes_shared_files_and_its_own_entries_hold() {
+    let folder = Folder::with(&[
+        ("p.yaml", "include: [web.yaml, base.yaml]\ntools: {fetch: {accepts_untrusted: yes, internal: true}}"),
+        ("web.yaml", "include: [base.yaml, p.yaml]\ntools:\n  search: {accepts_untrusted: true}"),
+        ("base.yaml", LEAKY),
+    ]);
+    let ran = folder.run(&["check", "p.yaml", "--strict"]).exits(0);
+    ran.says("with 4 tools").says("fetch: it accepts untrusted input, and it is internal");
+
+    folder.write("web.yaml", "tools:\n  search: {after: [nots]}");
+    folder
+        .run(&["check", "p.yaml"])
+        .exits(1)
+        .says("web.yaml:2:12: the policy has no tool `nots`; did you mean `notes`?");
+    folder.write("web.yaml", "tools:\n  post: {}");
+    folder.run(&["check", "p.yaml"]).exits(1).says("base.yaml:4:3: another included file has `tools.post` too");
+    folder.write("p.yaml", "include: [absent.yaml]");
+    folder.run(&["check", "p.yaml"]).exits(1).says("p.yaml:1:11: cannot read absent.yaml");
+}
+
+#[test]
+fn a_star_that_is_no_wildcard_is_pointed_out() {
+    let policy = "tools: {write: {cases: [{when: {path: ['*.env']}, deny: true}]}}";
+    Folder::with(&[("p.yaml", policy)])
+        .run(&["check", "p.yaml"])
+        .exits(0)
+        .says("give the argument `type: path`:\n  write: path");
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use sluicegate_api::ids::{ApprovalId, SessionId};
-use sluicegate_api::{Approval, ApprovalStatus, ApproveRequest, ArgumentsForm};
+use sluicegate_api::{Approval, ApprovalStatus, ApproveRequest, ArgumentsForm, SessionReply};
 use sluicegate_engine::{Halt, Step, ops};
 use sluicegate_store::ApprovalFilter;
 use tokio::time::Instant;
@@ -149,4 +149,16 @@ pub async fn approve(
 ) -> Reply<Approval> {
     let reply = (request.decision.into(), form.arguments);
     app.change_approval(&caller, &request.approval_id, reply, |step| ops::decide_approval(step, &request)).await
+}
+
+/// Withdraw an answer that reached beyond its call
+///
+/// Withdrawing a vouch makes the context untrusted, since the model may have read the variable.
+#[utoipa::path(post, path = "/approvals/{id}/withdraw", tag = "approvals", params(("id" = ApprovalId, Path)),
+    responses((status = 200, description = "The approval's session.", body = SessionReply)))]
+pub async fn withdraw_approval(app: App, Approver(caller): Approver, Id(id): Id<ApprovalId>) -> Reply<SessionReply> {
+    let session_id =
+        app.approval(&caller, &id).await?.session_id.parse().map_err(|_| Problem::not_found("no session"))?;
+    let withdraw = |step: &mut Step<'_>| ops::withdraw_approval(step, &id).map(|()| ops::describe(step));
+    app.run(Visit::new(&caller, &session_id), withdraw).await.map(Json)
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use sluicegate_api::event::Event;
 use sluicegate_api::ids::ApprovalId;
-use sluicegate_api::{Approval, ApprovalStatus, ArgumentsForm, json, outline, preview};
+use sluicegate_api::{Approval, ApprovalStatus, ArgumentsForm, is_default, json, outline, preview};
 use sluicegate_engine::analysis::history::{self, Standing};
 use sluicegate_engine::session::StoredDetail;
 use sluicegate_engine::{ApprovalDetail, Step, ops};
@@ -46,7 +46,7 @@ impl<'a> Viewer<'a> {
         let mut approval = summary(row)?;
         let Some(form) = self.form else { return Ok(approval) };
         let (detail, standing) = self.read_session(&approval, form).await?;
-        if let Some(ApprovalDetail { arguments, untrusted_parts, violations, context }) = detail {
+        if let Some(ApprovalDetail { arguments, untrusted_parts, violations, context, offer }) = detail {
             self.bytes += json::text(&arguments).len();
             limits::reserve(Size::at_least(self.bytes)).await?;
             if form == ArgumentsForm::Json {
@@ -57,6 +57,7 @@ impl<'a> Viewer<'a> {
             }
             if form != ArgumentsForm::Preview {
                 (approval.violations, approval.context) = (Some(violations), Some(context));
+                approval.offer = Some(offer).filter(|offer| !is_default(offer));
             }
         }
         if let Some(Standing { call, twins, obstacles }) = standing {
@@ -132,6 +133,7 @@ fn summary(row: store::Approval) -> Result<Approval, Problem> {
         preview: None,
         violations: None,
         context: None,
+        offer: None,
         repeats: Vec::new(),
         obstacles: Vec::new(),
         decided: None,

@@ -1,0 +1,27 @@
+//! `/sessions/{id}/forget`: the host has cut the model's history where it first became untrusted.
+
+use sluicegate_api::event::Body;
+use sluicegate_api::{ApprovalStatus, ForgetRequest, LabelReply, Via};
+
+use super::approvals;
+use super::label::MAX_ITEMS;
+use crate::content::{Delivery, LabelBytes, admit};
+use crate::session::{Halt, Step};
+
+pub fn forget(step: &mut Step<'_>, request: &ForgetRequest) -> Result<LabelReply, Halt> {
+    if request.items.len() > MAX_ITEMS || request.items.iter().any(|item| item.label.is_some() || item.source.is_some())
+    {
+        return Err(Halt::invalid(format!("items: at most {MAX_ITEMS}, each with `content` alone")));
+    }
+    step.begin()?;
+    let (session, label, mut bytes) = (step.session(), step.session().context(), LabelBytes::default());
+    request.items.iter().try_for_each(|_| bytes.add(&label, "items"))?;
+    let context = session.after_a_cut.as_ref().unwrap_or(&session.read).label.clone();
+
+    approvals::end_all(step, ApprovalStatus::Cancelled);
+    step.emit(Body::Forgot { label: label.clone(), context });
+    let mut delivery =
+        Delivery::alike(Via::Forgotten, request.items.iter().map(|item| item.content.clone()), label, Some(true));
+    delivery.is_inert = true;
+    Ok(LabelReply { items: admit(step, vec![delivery]), context: step.session().context() })
+}
