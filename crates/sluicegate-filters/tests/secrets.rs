@@ -242,6 +242,7 @@ fn code_labels_handles_and_stock_values_are_left_alone() {
     for text in [
         "conn = connect(host=db_host, user=u, password=pw)",
         "connect(host=args.host, password=args.password2, port=5432)",
+        "Cleartext-Password := \"%{control:User-Password}\"\nciphers = ALL:!PSK:!RC4:!LOW\n['WPA_PSK', 'WPA_RADIUS']",
         "host=cfg.host;password=cfg.password;",
         "API_KEY=os.environ.get(\"KEY_V2\")\npassword = getpass.getpass()\nlet token = lexer.next_token_v2();",
         "private_key: Ed25519KeyPair,\nsecret: [u8; 32],\npassword: Option<String>,\nif password == hunter22:",

@@ -33,8 +33,8 @@ pub(super) fn is_long_enough(value: &str) -> bool {
     value.len() >= SHORTEST_MIXED_PASSWORD
 }
 
-/// A URL, a path, a cloud resource, a mail address, a date, a ledger's address, a flag's bits, a pattern, or our own
-/// output.
+/// A URL, a path, a cloud resource, a mail address, a date, a ledger's address, a flag's bits, a pattern, a constant,
+/// code that joins strings, or our own output.
 static POINTS_ELSEWHERE: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r"(?x) ^[a-z][a-z0-9+:]+:(?://|\\/\\/) | ^arn: | ^projects/ | ^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:$|[T\x20])
@@ -42,13 +42,16 @@ static POINTS_ELSEWHERE: LazyLock<Regex> = LazyLock::new(|| {
         | ^[a-z0-9._+-]+@[a-z0-9-]+(?:\.[a-z]{2,})+$
         | ^(?:~|\.\.?)?(?:/[a-z0-9_.-]+){2,}/?$ | ^[A-Z]:\\+[A-Za-z0-9_.\x20-]+\\
         | ^[A-Za-z0-9_./\\~-]+\.(?:pem|key|json|txt|p12|pfx|crt|ya?ml)$
+        | ^[A-Z][A-Z0-9]+(?:_[A-Z]{2,})+$ | ^\x20?\+\x20?[A-Za-z_]{4,}[.(\x20][A-Za-z+]
         | var_[0-9a-f]{16} | \[(?:masked|erased)\] | ^-----",
     )
 });
 
 /// Among words, these show a path or a template.
 static PATH_OR_TEMPLATE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^(?:~|\.\.?)?/[A-Za-z0-9_./-]+$|\$[{(][A-Za-z_]|^\$[A-Za-z_:.]{3}|\{\{|\{[A-Za-z_.]*\}|%\(|<%|</?[a-z]+>")
+    pattern(
+        r"^(?:~|\.\.?)?/[A-Za-z0-9_./-]+$|\$[{(][A-Za-z_]|^\$[A-Za-z_:.]{3}|\{\{|\{[A-Za-z0-9_.]*\}|%\(|<%|</?[a-z]+>",
+    )
 });
 
 static NAME_OR_PHRASE: LazyLock<Regex> =

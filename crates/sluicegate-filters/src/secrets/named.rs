@@ -132,11 +132,11 @@ impl<'t> Setting<'t> {
             // An invitation or a meeting's link is meant to be followed and passed on.
             !["token", "pwd"].contains(&written)
         } else {
-            // Not a comparison, a path such as `token::Kind`, or the user of `https://token:password@host`.
+            // Not a comparison, a path such as `token::Kind`, the user of `https://token:a@host`, or a list of ciphers.
             let is_operator =
                 [('=', '='), (':', ':')].iter().any(|(a, b)| self.tie.ends_with(*a) && after.starts_with(*b));
             let is_bare_operator = is_operator && !(self.name.is_capitals && self.tie == "=");
-            !is_bare_operator && !(self.tie == ":" && self.before().ends_with(['/', ':']))
+            !is_bare_operator && !(self.tie == ":" && (self.before().ends_with(['/', ':']) || written.ends_with("PSK")))
         }
     }
 

@@ -51,7 +51,7 @@ static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         "(?:page|paging|pagination|next|continuation|cursor|idempotency|pub|public|publishable|site|host|gpg|pgp|\
         cache|object|s3|partition|sort|row|routing|foreign|project|issue)_?(?:token|key)(?:_?[0-9]+)?$|\
-        (?:token|key|password)_id$|_(?:ids|name|arn|ref|url|uri|file|path|address|hash|digest|sha_?[0-9]*|\
+        nopassw(?:or)?d$|(?:token|key|password)_id$|_(?:ids|name|arn|ref|url|uri|file|path|address|hash|digest|sha_?[0-9]*|\
         fingerprint|version|pattern|regex|re|chars|alphabet|prefix)$",
     )
 });

@@ -21,7 +21,7 @@ static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// A generated password can start and end with brackets too, so these count only around words.
-static BRACKETED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[$#]?\{.*\}|\$\(.*\)|<.*>|&lt;.*&gt;|\[.*\])$"));
+static BRACKETED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(?:[$#%]?\{.*\}|[$@]\(.*\)|<.*>|&lt;.*&gt;|\[.*\])$"));
 
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     pattern(r"x{12}|X{12}|\*{6}|\.\.\.$|…|(?:your|YOUR)[_-]|[_-](?:here|HERE)$|^var_[0-9a-f]{16}$|EXAMPLE")
