@@ -764,7 +764,7 @@ paths:
     get:
       tags:
       - audit
-      summary: Read the audit trail, oldest first
+      summary: Read the audit trail
       description: An agent reads its own sessions' events. No event holds content.
       operationId: audit
       parameters:
@@ -796,6 +796,7 @@ paths:
           - pins_recorded
           - pins_withheld
           - pins_accepted
+          - store_restored
           - session_deleted
           - session_erased
           - session_pruned
@@ -818,6 +819,19 @@ paths:
         schema:
           $ref: "#/components/schemas/ToolName"
         allowEmptyValue: true
+      - name: call_id
+        in: query
+        required: false
+        schema:
+          $ref: "#/components/schemas/CallId"
+        allowEmptyValue: true
+      - name: agent
+        in: query
+        description: The name of the credential that owns the session.
+        required: false
+        schema:
+          $ref: "#/components/schemas/Name"
+        allowEmptyValue: true
       - name: since
         in: query
         description: Events at or after this time.
@@ -826,13 +840,32 @@ paths:
           type: string
           format: date-time
         allowEmptyValue: true
+      - name: until
+        in: query
+        description: Events before this time.
+        required: false
+        schema:
+          type: string
+          format: date-time
+        allowEmptyValue: true
+      - name: order
+        in: query
+        description: "Default: `oldest`."
+        required: false
+        schema:
+          type: string
+          description: Which events come first.
+          enum:
+          - oldest
+          - newest
+        allowEmptyValue: true
       - name: after
         in: query
         description: The `next` or `resume` of an earlier page.
         required: false
         schema:
           type: string
-          pattern: ^[0-9]{1,18}$
+          pattern: ^[0-9]{1,18}([0-9]{45})?$
         allowEmptyValue: true
       - name: limit
         in: query
@@ -1335,7 +1368,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Event"
-          description: A page can be short, and a filtered one empty, without being the last.
+          description: A page can be short or empty without being the last.
         next:
           type:
           - string
@@ -1344,6 +1377,11 @@ components:
         resume:
           type: string
           description: The `after` that gives whatever follows this page, whenever it is committed.
+        went_back:
+          type: boolean
+          description: >-
+            The store has lost events that `after` had passed, as in a restore. This page
+            starts with what came in their place.
       examples:
       - events:
         - session_id: s1
@@ -1441,9 +1479,7 @@ components:
           type: array
           items:
             type: string
-          description: >-
-            The budgets drawn on. The amounts are argument values, so only the encrypted
-            state has them.
+          description: The budgets drawn on.
           default: []
         revealed_bits:
           type: integer
@@ -1816,6 +1852,7 @@ components:
       - edited
       - removed
       - reordered
+      - trail
     Health:
       type: object
       required:
@@ -3013,6 +3050,7 @@ components:
       - quarantine
       - parent
       - child
+      - restore
     Violation:
       type: object
       description: >-
@@ -3315,6 +3353,20 @@ components:
             type: string
             enum:
             - pins_accepted
+    StoreRestoredEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: >-
+          The store went back to an earlier state, so the model may have read anything.
+          The context is untrusted and private.
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - store_restored
     SessionDeletedEvent:
       allOf:
       - $ref: "#/components/schemas/EventHeader"
@@ -3367,6 +3419,7 @@ components:
       - $ref: "#/components/schemas/PinsRecordedEvent"
       - $ref: "#/components/schemas/PinsWithheldEvent"
       - $ref: "#/components/schemas/PinsAcceptedEvent"
+      - $ref: "#/components/schemas/StoreRestoredEvent"
       - $ref: "#/components/schemas/SessionDeletedEvent"
       - $ref: "#/components/schemas/SessionErasedEvent"
       - $ref: "#/components/schemas/SessionPrunedEvent"
@@ -3389,6 +3442,7 @@ components:
           pins_recorded: "#/components/schemas/PinsRecordedEvent"
           pins_withheld: "#/components/schemas/PinsWithheldEvent"
           pins_accepted: "#/components/schemas/PinsAcceptedEvent"
+          store_restored: "#/components/schemas/StoreRestoredEvent"
           session_deleted: "#/components/schemas/SessionDeletedEvent"
           session_erased: "#/components/schemas/SessionErasedEvent"
           session_pruned: "#/components/schemas/SessionPrunedEvent"

@@ -3,8 +3,10 @@
 use anyhow::{Context, Result};
 use clap::Parser;
 use futures::{StreamExt, TryStreamExt, stream};
-use serde_json::Value;
-use sluicegate_store::{Append, ApprovalFilter, Location, MasterKey, NewApproval, NewEvent, Store};
+use sluicegate_api::ApprovalStatus;
+use sluicegate_api::event::Event;
+use sluicegate_api::ids::SessionId;
+use sluicegate_store::{Append, AuditFilter, Location, MasterKeys, NewApproval, NewEvent, Store};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -13,11 +15,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Arguments {
     /// A Postgres URL, or the path of an SQLite file.
     database: String,
-    /// The session to copy. It must be too short to have a snapshot.
-    template: String,
+    /// The session to copy.
+    template: SessionId,
     copies: u32,
     #[arg(long, env = "SLUICEGATE_SECRET_KEY")]
-    key: MasterKey,
+    key: MasterKeys,
 }
 
 #[tokio::main]
@@ -29,38 +31,32 @@ async fn main() -> Result<()> {
         Location::Sqlite(database.into())
     };
     let store = &Store::open(location, key).await?;
-    let loaded = store.load(&template).await?.context("the template session does not exist")?;
-    let events = loaded.events.iter().map(|event| new_event(&event.json)).collect::<Result<Vec<_>>>()?;
-    let approvals = store.approvals(ApprovalFilter::default(), 0, None, 1).await?;
-    let summary = &approvals.items.first().context("the store has no approval to copy")?.summary;
+    let page = store.audit(AuditFilter { session_id: Some(&template), ..AuditFilter::default() }, None, 1000).await?;
+    let events =
+        page.events.iter().map(|event| serde_json::from_str(&event.json)).collect::<Result<Vec<Event>, _>>()?;
+    let first = events.first().context("the template session does not exist")?;
 
-    let copy = async |number: u32| {
+    let copy = async |number: u32| -> Result<()> {
         // Scattered over the index, as generated ids are.
-        let id = format!("{:08x}", number.wrapping_mul(2_654_435_761));
-        let rename = |event: &NewEvent| NewEvent { public: event.public.replace(&template, &id), ..event.clone() };
-        let mut log = store.new_log(&id, loaded.log.owner(), None);
+        let name = format!("{:08x}", number.wrapping_mul(2_654_435_761));
+        let id: SessionId = name.parse()?;
+        let rename = |event: &Event| NewEvent::from(&Event { session_id: id.clone(), ..event.clone() });
+        let mut log = store.new_log(&id, &first.actor, None);
         let mut append = Append::new(&mut log, events.iter().map(rename).collect());
         if number.is_multiple_of(10) {
-            let expired = NewApproval { id: id.clone(), expires_ms: 1, summary: summary.clone(), detail: b"{}".into() };
-            append.opened.push(expired);
+            append.opened.push(NewApproval {
+                id: name.parse()?,
+                call_id: name.parse()?,
+                tool: "deploy".parse()?,
+                status: ApprovalStatus::Pending,
+                expires_at: first.time,
+                detail: b"{}".into(),
+                announcement: None,
+            });
         }
-        store.commit(vec![append]).await
+        Ok(store.commit(vec![append]).await?)
     };
     stream::iter(0..copies).map(&copy).buffer_unordered(512).try_collect::<()>().await?;
     store.close().await;
     Ok(())
-}
-
-fn new_event(json: &str) -> Result<NewEvent> {
-    let event: Value = serde_json::from_str(json)?;
-    let text = |name| event.get(name).and_then(Value::as_str).map(str::to_owned);
-    Ok(NewEvent {
-        time_ms: 1,
-        kind: text("type").context("an event has no type")?.leak(),
-        decision: text("decision").map(|decision| &*decision.leak()),
-        tool: text("tool"),
-        call_id: text("call_id"),
-        public: json.to_owned(),
-        ..NewEvent::default()
-    })
 }

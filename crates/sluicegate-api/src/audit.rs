@@ -7,13 +7,16 @@ use crate::ids::Digest;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct AuditPage {
-    /// A page can be short, and a filtered one empty, without being the last.
+    /// A page can be short or empty without being the last.
     #[schema(value_type = Vec<Event>)]
     pub events: Vec<Box<RawValue>>,
     /// The `after` that gives the next page; null on the last.
     pub next: Option<String>,
     /// The `after` that gives whatever follows this page, whenever it is committed.
     pub resume: String,
+    /// The store has lost events that `after` had passed, as in a restore. This page starts with what came in their place.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub went_back: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -47,11 +50,15 @@ pub struct Flaw {
     pub kind: FlawType,
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum FlawType {
+    /// The event is not what was written. If it is its session's last, the session's owner, parent or status may not be.
     Edited,
     /// The events just before this one are gone.
     Removed,
+    /// The event is not at its place in the trail.
     Reordered,
+    /// The order of the trail is not as it was sealed. There is no `session_id`, and `seq` is the position in the trail.
+    Trail,
 }

@@ -23,6 +23,8 @@ pub enum Via {
     History,
     /// Cut from the history by `forget`.
     Forgotten,
+    /// Whatever was lost when the store went back to an earlier state.
+    Restore,
 }
 
 /// An event that raised a label.

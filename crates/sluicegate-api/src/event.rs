@@ -1,12 +1,12 @@
 //! What happened to a session. The audit log is the event log, and state is its fold.
 //!
-//! No event holds content or an argument's value, only keyed digests.
+//! The audit shows no content and no argument's value, only keyed digests. `personal.rs` says what erasure removes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use sluicegate_labels::{Label, Principals};
 use utoipa::ToSchema;
 
@@ -14,9 +14,6 @@ use crate::ids::{ApprovalId, CallId, Digest, LinkDigest, Name, SessionId, ToolNa
 use crate::{
     ApprovalStatus, Decision, EventRef, Finding, Inherited, Offer, StandingApproval, Via, ViolationType, is_default,
 };
-
-/// The keys, at any depth, that name or quote people. Erasure makes them unreadable.
-const PERSONAL_KEYS: [&str; 4] = ["principals", "readers", "reason", "on_behalf_of"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
@@ -32,7 +29,19 @@ pub struct Event {
     pub body: Body,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr, strum::VariantNames)]
+#[derive(
+    Clone,
+    Debug,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+    strum::EnumDiscriminants,
+)]
+#[strum_discriminants(name(EventType), doc = "An event's `type`.", strum(serialize_all = "snake_case"))]
+#[strum_discriminants(derive(strum::Display, strum::EnumString, strum::IntoStaticStr))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[schema(as = EventBody)]
@@ -98,13 +107,15 @@ pub enum Body {
     PinsAccepted {
         pins: Vec<Pin>,
     },
+    /// The store went back to an earlier state, so the model may have read anything. The context is untrusted and private.
+    StoreRestored,
     SessionDeleted,
     SessionErased,
     /// Retention erased the session, and removed every event before this one.
     SessionPruned,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Created {
     pub capabilities: BTreeSet<Name>,
     #[serde(default, skip_serializing_if = "Principals::is_empty")]
@@ -342,9 +353,13 @@ pub struct Charge {
     /// The tool that now satisfies `after`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub succeeded: Option<ToolName>,
-    /// The budgets drawn on. The amounts are argument values, so only the encrypted state has them.
+    /// The budgets drawn on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub budgets: Vec<String>,
+    /// What was drawn from each. These are argument values, so they are stored encrypted and the audit leaves them out.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(ignore)]
+    pub amounts: BTreeMap<String, Decimal>,
     #[serde(skip_serializing_if = "is_default")]
     pub revealed_bits: u32,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -413,22 +428,14 @@ impl Body {
     }
 }
 
-/// An event's JSON without its personal parts, or `None` if it has none.
-pub fn without_personal_parts(event_json: &str) -> serde_json::Result<Option<String>> {
-    fn strip(value: &mut Value) {
-        match value {
-            Value::Array(items) => items.iter_mut().for_each(strip),
-            Value::Object(entries) => {
-                entries.retain(|key, _| !PERSONAL_KEYS.contains(&key.as_str()));
-                entries.values_mut().for_each(strip);
-            }
-            _ => {}
-        }
+/// An event's JSON as the audit shows it, which is without the amounts drawn from budgets.
+pub fn without_amounts(json: String) -> serde_json::Result<String> {
+    if !json.contains(r#""amounts":"#) {
+        return Ok(json);
     }
-    if !PERSONAL_KEYS.iter().any(|key| event_json.contains(key)) {
-        return Ok(None);
+    let mut event: Event = serde_json::from_str(&json)?;
+    if let Body::Check(Check { charge, .. }) | Body::ChildStep { charge, .. } = &mut event.body {
+        charge.amounts.clear();
     }
-    let mut event = serde_json::from_str(event_json)?;
-    strip(&mut event);
-    Ok(Some(event.to_string()))
+    serde_json::to_string(&event)
 }

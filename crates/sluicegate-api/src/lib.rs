@@ -11,6 +11,7 @@ pub mod event;
 pub mod ids;
 pub mod json;
 mod outline;
+mod personal;
 mod pins;
 mod plans;
 mod sessions;

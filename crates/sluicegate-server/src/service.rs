@@ -12,7 +12,10 @@ use sluicegate_store::Store;
 use tokio::sync::{Notify, watch};
 
 use crate::http::auth::Credentials;
-use crate::jobs::webhook::Webhook;
+use crate::jobs::{
+    self,
+    webhook::{Webhook, deliver_announcements},
+};
 use crate::metrics::Metrics;
 use crate::routes::approvals::waiting::Awaited;
 use crate::sessions::Cache;
@@ -69,7 +72,7 @@ pub struct Service {
 impl Service {
     pub async fn start(store: Store, settings: Settings, model: Option<Model>) -> sluicegate_store::Result<Arc<Self>> {
         keep_policy(&store, &settings.policy).await?;
-        Ok(Arc::new(Self {
+        let service = Arc::new(Self {
             metrics: Metrics::new(&store),
             store,
             settings: RwLock::new(Arc::new(settings)),
@@ -78,7 +81,9 @@ impl Service {
             approvals_changed: Notify::new(),
             awaited: Awaited::default(),
             stopping: watch::Sender::new(false),
-        }))
+        });
+        jobs::spawn(&service, deliver_announcements);
+        Ok(service)
     }
 
     pub fn settings(&self) -> Arc<Settings> {
@@ -94,5 +99,5 @@ impl Service {
 
 /// Before a policy decides anything, so that every digest in the audit resolves.
 async fn keep_policy(store: &Store, policy: &Policy) -> sluicegate_store::Result<()> {
-    store.put_policy(&policy.digest.to_string(), &policy.text).await
+    store.put_policy(policy.digest, &policy.text).await
 }

@@ -38,6 +38,7 @@ export const EVENTS = new Map(
       `${counted(pins.length, "changed MCP definition")} accepted by `,
       visible(actor),
     ],
+    store_restored: () => "The store was restored from a backup, so the session became untrusted and private",
     session_pruned: () => "Session erased by retention, with its earlier events",
     session_deleted: () => "Session deleted",
     session_erased: ({ actor }) => ["Session erased by ", visible(actor)],

@@ -25,6 +25,7 @@ export const VIOLATIONS = new Map([
 ]);
 
 export const CHANNELS = new Map([
+  ["restore", "Restore of the store"],
   ["system", "System prompt"],
   ["developer", "Developer message"],
   ["user", "User turn"],

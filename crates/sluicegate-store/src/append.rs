@@ -1,29 +1,34 @@
 //! Turns what a caller appends into rows. Encrypting and hashing happen here, in the caller's task.
 
+use sluicegate_api::ApprovalStatus;
+use sluicegate_api::ids::{ApprovalId, Digest};
+use sluicegate_labels::Principal;
+
 use crate::{
-    ApprovalChange, Ending, Error, Log, NewApproval, NewEvent, Principal, Receipt, Result, Store, Variable,
+    Ending, Error, Log, NewApproval, NewEvent, Receipt, Result, Store, Variable,
     content::Uploads,
-    db::{Head, Table, Value, Write, sql},
+    db::{HeadMove, Table, Value, Write},
     ending::end,
     event::{StoredEvent, chain_restart},
-    keys::{Digest, Keys, Place},
+    head::Head,
+    keys::{Place, Seal},
 };
 
 /// What one commit adds to one session.
 pub struct Append<'a> {
     pub log: &'a mut Log,
-    /// At least one: an event is what detects a stale `log`.
+    /// At least one.
     pub events: Vec<NewEvent>,
     /// The state after `events`. It replaces the last snapshot.
     pub snapshot: Option<Vec<u8>>,
     pub variables: Vec<Variable>,
     pub opened: Vec<NewApproval>,
-    /// Applied in order, after `opened`.
-    pub changed: Vec<ApprovalChange>,
+    /// New statuses for the session's approvals, applied in order after `opened`.
+    pub changed: Vec<(ApprovalId, ApprovalStatus)>,
     /// People to list the session under. Repeats are harmless.
     pub principals: Vec<Principal>,
     /// See [`Store::sessions_marked`].
-    pub marks: Vec<sluicegate_api::ids::Digest>,
+    pub marks: Vec<Digest>,
     pub ending: Option<Ending>,
 }
 
@@ -43,18 +48,10 @@ impl<'a> Append<'a> {
     }
 }
 
-/// Where a log will be once its append is written.
-struct Advance<'a> {
-    log: &'a mut Log,
-    seq: i64,
-    chain: Digest,
-    ending: Option<Ending>,
-}
-
 impl Store {
     /// Writes all the appends durably, or none, and advances their logs. Each must be for another session.
     ///
-    /// After an error the logs are spent: any later commit to them is `Stale`.
+    /// After an error the logs [need reloading](Log::needs_reload): any later commit to them is `Stale`.
     pub async fn commit(&self, appends: Vec<Append<'_>>) -> Result<()> {
         self.submit(appends).await?.written().await
     }
@@ -73,9 +70,9 @@ impl Store {
     async fn enqueue(&self, appends: Vec<Append<'_>>, uploads: &mut Uploads<'_>) -> Result<Receipt> {
         let is_ending = appends.iter().any(|append| append.ending.is_some());
         let mut write = Write::default();
-        let mut advances = Vec::with_capacity(appends.len());
+        let mut staged = Vec::with_capacity(appends.len());
         for append in appends {
-            advances.push(stage(&self.keys, append, &mut write, uploads).await?);
+            staged.push(stage(append, &mut write, uploads).await?);
         }
         uploads.flush().await?;
         let receipt = self.writer.submit(write)?;
@@ -83,82 +80,88 @@ impl Store {
         if is_ending || uploads.has_parts() {
             receipt.written().await?;
         }
-        for Advance { log, seq, chain, ending } in advances {
+        for (log, head, seal) in staged {
             if is_ending {
-                Box::pin(self.clear_remains(&log.id)).await?;
+                Box::pin(self.clear_remains(log.id())).await?;
             }
-            (log.seq, log.chain, log.ending, log.in_doubt) = (seq, chain, ending, false);
-            log.last_commit = Some(receipt.clone());
+            (log.head, log.seal, log.in_doubt, log.last_commit) = (head, Some(seal), false, Some(receipt.clone()));
         }
         Ok(receipt)
     }
 }
 
+/// Adds one append's rows to `write`. Returns its log, with the head and the seal that it will then have.
 async fn stage<'a>(
-    keys: &Keys,
     append: Append<'a>,
     write: &mut Write,
     uploads: &mut Uploads<'_>,
-) -> Result<Advance<'a>> {
+) -> Result<(&'a mut Log, Head, Seal)> {
     let Append { log, events, snapshot, variables, opened, changed, principals, marks, ending } = append;
-    let time_ms = events.first().ok_or_else(|| Error::Unavailable("an append needs an event".into()))?.time_ms;
-    // One batch cannot replace a snapshot twice.
-    if log.is_spent() || (snapshot.is_some() && !log.is_written().await) {
+    let time = events.first().ok_or_else(|| Error::Unavailable("an append needs an event".into()))?.time;
+    if log.needs_reload() {
         return Err(Error::Stale);
     }
     log.in_doubt = true;
-    let session = || Value::from(log.id.clone());
+    let (id, keys) = (log.id(), &log.era.keys);
+    let encrypt = |place: Place<'_>, plain: &[u8]| log.key.cipher().encrypt(place, plain);
 
-    write.heads.push(Head { session: log.id.clone(), seq: log.seq, commit: log.last_commit.take() });
-    if log.seq == 0 {
-        let key = keys.wrap(&log.id, &log.key);
-        let row = vec![session(), log.owner().into(), log.parent.clone().into(), time_ms.into(), key.into()];
-        write.insert(Table::Sessions, row);
+    if log.seal.is_none() {
+        let (parent, key) = (log.parent().map(ToString::to_string), keys.wrap(id, &log.key));
+        write.insert(Table::Sessions, vec![id.into(), log.owner().into(), parent.into(), time.into(), key.into()]);
     }
-
-    let (mut seq, mut chain) = (log.seq, log.chain);
+    let mut head = Head { restored_ms: log.era.restored_ms, ..log.head.clone() };
     if ending == Some(Ending::Prune) {
-        chain = chain_restart(keys, &log.id, &log.owner, seq + 1);
+        head.hash = chain_restart(keys, id.as_str(), log.owner().as_str(), head.seq + 1);
     }
-    for mut event in events {
-        seq += 1;
-        let private = event.private.take().map(|private| log.key.cipher().encrypt(Place::Event { seq }, &private));
-        let stored = StoredEvent::chained(keys, &chain, seq, event, private);
-        chain = stored.hash;
-        write.insert(Table::Events, stored.into_values(session()));
+    for event in events {
+        head.seq += 1;
+        let private = event.private.as_ref().map(|json| encrypt(Place::Event { seq: head.seq }, json.as_bytes()));
+        let stored = StoredEvent::chained(event, private, head.seq, &head.hash, keys);
+        head.hash = stored.hash;
+        write.bytes += stored.bytes();
+        write.events.push((id.clone(), stored));
     }
+    let seq = head.seq;
 
     if let Some(state) = snapshot {
-        let state = log.key.cipher().encrypt(Place::Snapshot { chain: &chain }, &state);
-        write.insert(Table::Snapshots, vec![session(), seq.into(), state.into()]);
+        let state = encrypt(Place::Snapshot { chain: &head.hash }, &state);
+        write.insert(Table::Snapshots, vec![id.into(), seq.into(), state.into()]);
     }
-    for (ordinal, Variable { id, meta, content }) in variables.into_iter().enumerate() {
-        let size = content.len();
-        let meta = log.key.cipher().encrypt(Place::VariableMeta { id: &id }, &meta);
-        let content = uploads.store(log, Place::Variable { id: &id }, &content).await?;
-        let row = vec![session(), id.into(), seq.into(), ordinal.into(), size.into(), meta.into(), content.into()];
+    for (ordinal, variable) in variables.into_iter().enumerate() {
+        let (name, size) = (variable.id.to_string(), variable.content.len());
+        let meta = encrypt(Place::VariableMeta { id: &name }, &variable.meta);
+        let content = uploads.store(log, Place::Variable { id: &name }, &variable.content).await?;
+        let row = vec![id.into(), name.into(), seq.into(), ordinal.into(), size.into(), meta.into(), content.into()];
         write.insert(Table::Variables, row);
     }
-    for NewApproval { id, expires_ms, summary, detail } in opened {
-        let detail = uploads.store(log, Place::Approval { id: &id }, &detail).await?;
-        let mut row = vec![id.into(), session(), log.owner().into(), seq.into(), time_ms.into(), expires_ms.into()];
-        row.extend([Value::word(Some("pending")), summary.into(), detail.into()]);
+    for approval in opened {
+        let detail = uploads.store(log, Place::Approval { id: approval.id.as_str() }, &approval.detail).await?;
+        let mut row = vec![(&approval.id).into(), id.into(), log.owner().into(), seq.into(), time.into()];
+        row.extend([
+            approval.expires_at.into(),
+            Value::word(approval.status),
+            approval.summary().into(),
+            detail.into(),
+        ]);
         write.insert(Table::Approvals, row);
+        if let Some(message) = &approval.announcement {
+            let message = encrypt(Place::Announcement { id: approval.id.as_str() }, message.as_bytes());
+            let row = vec![id.into(), (&approval.id).into(), time.into(), 0_i64.into(), message.into()];
+            write.insert(Table::Announcements, row);
+        }
     }
-    for ApprovalChange { id, status } in changed {
-        let change = "UPDATE approvals SET status = $1 WHERE id = $2 AND session_id = $3";
-        write.then.push(sql(change).bind(status).bind(id).bind(session()));
-    }
-    for mark in marks {
-        write.insert(Table::Marks, vec![keys.mark(log.owner(), mark).into(), time_ms.into(), session()]);
+    for (approval, status) in &changed {
+        write.insert(Table::ApprovalStatuses, vec![approval.into(), id.into(), Value::word(*status)]);
     }
     for principal in &principals {
-        write.insert(Table::Principals, vec![keys.principal(principal).into(), session()]);
+        write.insert(Table::Principals, vec![keys.principal(principal).into(), id.into()]);
+    }
+    for mark in marks {
+        write.insert(Table::Marks, vec![keys.mark(log.owner(), mark).into(), time.into(), id.into()]);
     }
 
-    let ending = match ending {
-        Some(ending) => Some(end(log, ending, write)),
-        None => log.ending,
-    };
-    Ok(Advance { log, seq, chain, ending })
+    head.ending = ending.map(|ending| end(log, ending, write)).or(head.ending);
+    let seal = head.seal(&keys.current);
+    write.heads.push(HeadMove { session: id.clone(), from: log.seal, to: seal, seq, era: log.era.id });
+    Ok((log, head, seal))
 }

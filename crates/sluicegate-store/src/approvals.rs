@@ -2,122 +2,166 @@
 
 use std::collections::HashSet;
 
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sluicegate_api::ApprovalStatus;
+use sluicegate_api::ids::{ApprovalId, CallId, Name, SessionId, ToolName};
+
 use crate::{
-    Page, Result, Store,
+    Error, Page, Result, Store,
     db::{Row, Statement, Value, sql},
     keys::Place,
 };
 
-/// An approval to open, as `pending`.
+const PREDATES_RESTORE: &str = "EXISTS (SELECT 1 FROM heads h, store_state
+    WHERE h.session_id = approvals.session_id AND h.restored_ms <> store_state.restored_ms)";
+
 #[derive(Clone)]
 pub struct NewApproval {
-    pub id: String,
-    pub expires_ms: i64,
-    /// Stored in the clear, and kept when the session ends.
-    pub summary: String,
+    pub id: ApprovalId,
+    pub call_id: CallId,
+    pub tool: ToolName,
+    pub status: ApprovalStatus,
+    pub expires_at: Timestamp,
     /// Encrypted, and dropped when the session ends.
     pub detail: Vec<u8>,
+    /// A message to queue as an [`Announcement`](crate::Announcement).
+    pub announcement: Option<String>,
 }
 
-#[derive(Debug, Clone)]
-pub struct ApprovalChange {
-    pub id: String,
-    pub status: &'static str,
+/// The column `summary`.
+#[derive(Serialize, Deserialize)]
+struct Summary {
+    call_id: CallId,
+    tool: ToolName,
+}
+
+impl NewApproval {
+    pub(crate) fn summary(&self) -> String {
+        serde_json::json!(Summary { call_id: self.call_id.clone(), tool: self.tool.clone() }).to_string()
+    }
 }
 
 #[derive(Debug, Clone)]
 pub struct Approval {
-    pub id: String,
-    pub session_id: String,
-    pub owner: String,
-    /// One that is pending, approved or rejected reads as `expired` from `expires_ms` on.
-    pub status: String,
-    pub created_ms: i64,
-    pub expires_ms: i64,
-    pub summary: String,
+    pub id: ApprovalId,
+    pub session_id: SessionId,
+    pub owner: Name,
+    pub call_id: CallId,
+    pub tool: ToolName,
+    pub created_at: Timestamp,
+    pub expires_at: Timestamp,
+    pub facts: ApprovalFacts,
+}
+
+/// The facts that an approval's present status follows from. What they add up to is for the caller to say.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ApprovalFacts {
+    /// The status in its last event.
+    pub recorded: ApprovalStatus,
+    pub is_past_expiry: bool,
+    /// See [`Log::predates_restore`](crate::Log::predates_restore).
+    pub predates_restore: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ApprovalFilter<'a> {
-    pub status: Option<&'a str>,
-    pub session_id: Option<&'a str>,
-    pub owner: Option<&'a str>,
+    /// Those that have any of these.
+    pub with_facts: Option<&'a [ApprovalFacts]>,
+    pub session_id: Option<&'a SessionId>,
+    pub owner: Option<&'a Name>,
 }
 
-const LAPSED: &str = "status IN ('pending', 'approved', 'rejected') AND expires_ms <= $1";
+impl ApprovalFilter<'_> {
+    /// `FROM … WHERE …`, with `now` as `$1`.
+    fn rows(self, now: Timestamp) -> Statement {
+        let condition = |facts: &ApprovalFacts| {
+            let expiry = if facts.is_past_expiry { "<=" } else { ">" };
+            let restore = if facts.predates_restore { "" } else { "NOT" };
+            format!("(status = '{}' AND expires_ms {expiry} $1 AND {restore} {PREDATES_RESTORE})", facts.recorded)
+        };
+        let with_facts = match self.with_facts {
+            Some([]) => "false".into(),
+            Some(any) => any.iter().map(condition).collect::<Vec<_>>().join(" OR "),
+            None => "true".into(),
+        };
+        let rows = sql(format!("FROM approvals WHERE ({with_facts})")).bind(now);
+        rows.and("session_id = ?", self.session_id).and("owner = ?", self.owner)
+    }
+}
 
-fn select(now_ms: i64) -> Statement {
-    sql(format!(
-        "SELECT id, session_id, owner, created_ms, expires_ms, summary,
-                CASE WHEN {LAPSED} THEN 'expired' ELSE status END AS status
-         FROM approvals WHERE true"
+fn select(rows: Statement) -> Statement {
+    rows.select(&format!(
+        "id, session_id, owner, created_ms, expires_ms, summary, status,
+         expires_ms <= $1 AS is_past_expiry, {PREDATES_RESTORE} AS predates_restore"
     ))
-    .bind(now_ms)
 }
 
 impl Approval {
     fn read(row: &Row) -> Result<Self> {
+        let summary = serde_json::from_str(row.get("summary")?);
+        let Summary { call_id, tool } = summary.map_err(|_| Error::Damaged("an approval is unreadable"))?;
         Ok(Self {
-            id: row.get("id")?,
-            session_id: row.get("session_id")?,
-            owner: row.get("owner")?,
-            status: row.get("status")?,
-            created_ms: row.get("created_ms")?,
-            expires_ms: row.get("expires_ms")?,
-            summary: row.get("summary")?,
+            id: row.parse("id")?,
+            session_id: row.parse("session_id")?,
+            owner: row.parse("owner")?,
+            call_id,
+            tool,
+            created_at: row.time("created_ms")?,
+            expires_at: row.time("expires_ms")?,
+            facts: ApprovalFacts {
+                recorded: row.parse("status")?,
+                is_past_expiry: row.get("is_past_expiry")?,
+                predates_restore: row.get("predates_restore")?,
+            },
         })
     }
 }
 
 impl Store {
-    pub async fn approval(&self, id: &str, now_ms: i64) -> Result<Option<Approval>> {
-        self.db.optional(select(now_ms).and("id = ?", Some(id))).await?.as_ref().map(Approval::read).transpose()
+    pub async fn approval(&self, id: &ApprovalId, now: Timestamp) -> Result<Option<Approval>> {
+        let query = select(ApprovalFilter::default().rows(now).and("id = ?", Some(id)));
+        self.db.optional(query).await?.as_ref().map(Approval::read).transpose()
     }
 
     /// The detail that an approval was opened with, until its session ends. It is read apart because it can be large.
-    pub async fn approval_detail(&self, id: &str) -> Result<Option<Vec<u8>>> {
+    pub async fn approval_detail(&self, id: &ApprovalId) -> Result<Option<Vec<u8>>> {
         let query =
             "SELECT a.session_id, a.detail, s.wrapped_key FROM approvals a JOIN sessions s ON s.id = a.session_id
                      WHERE a.id = $1 AND a.detail IS NOT NULL";
         let Some(row) = self.db.optional(sql(query).bind(id)).await? else { return Ok(None) };
-        let session: String = row.get("session_id")?;
-        let cipher = Box::new(self.keys.unwrap(&session, row.get("wrapped_key")?)?.cipher());
-        self.content(&session, &cipher, Place::Approval { id }, row.get("detail")?).await
+        let session = row.parse("session_id")?;
+        let cipher = self.state.cipher(&session, &row.get::<Vec<u8>>("wrapped_key")?).await?;
+        self.content(&session, &cipher, Place::Approval { id: id.as_str() }, row.get("detail")?).await
     }
 
-    /// Approvals, oldest first. `after` is an approval's id.
+    /// Approvals, oldest first.
     pub async fn approvals(
         &self,
         filter: ApprovalFilter<'_>,
-        now_ms: i64,
-        after: Option<&str>,
+        now: Timestamp,
+        after: Option<&ApprovalId>,
         limit: usize,
-    ) -> Result<Page<Approval>> {
-        let status = match filter.status {
-            Some("expired") => &format!("(status = ? OR {LAPSED})"),
-            Some("pending" | "approved" | "rejected") => "status = ? AND expires_ms > $1",
-            _ => "status = ?",
-        };
-        let query = select(now_ms)
-            .and(status, filter.status)
-            .and("session_id = ?", filter.session_id)
-            .and("owner = ?", filter.owner)
+    ) -> Result<Page<Approval, ApprovalId>> {
+        let query = select(filter.rows(now))
             .and("(created_ms, seq, id) > (SELECT created_ms, seq, id FROM approvals WHERE id = ?)", after)
             .page("created_ms, seq, id", limit);
         let approvals = self.db.rows(query).await?.iter().map(Approval::read).collect::<Result<_>>()?;
-        Ok(Page::cut(approvals, limit, |approval: &Approval| &approval.id))
+        Ok(Page::cut(approvals, limit, |approval: &Approval| approval.id.clone()))
     }
 
-    /// Those of the approvals that are pending.
-    pub async fn still_pending(&self, ids: Vec<String>, now_ms: i64) -> Result<HashSet<String>> {
-        let among = self.db.in_list("$2");
-        let query =
-            sql(format!("SELECT id FROM approvals WHERE status = 'pending' AND expires_ms > $1 AND id {among}"));
-        self.db.rows(query.bind(now_ms).bind(Value::List(ids))).await?.iter().map(|row| row.get("id")).collect()
+    /// Those of `ids` that pass the filter.
+    pub async fn approvals_among(
+        &self,
+        ids: &[ApprovalId],
+        filter: ApprovalFilter<'_>,
+        now: Timestamp,
+    ) -> Result<HashSet<ApprovalId>> {
+        let query = filter.rows(now).and(&format!("id {}", self.db.in_list("?")), Some(Value::list(ids)));
+        self.db.rows(query.select("id")).await?.iter().map(|row| row.parse("id")).collect()
     }
 
-    pub async fn pending_count(&self, now_ms: i64) -> Result<u64> {
-        let query = sql("SELECT count(*) AS pending FROM approvals WHERE status = 'pending' AND expires_ms > $1");
-        Ok(self.db.one(query.bind(now_ms)).await?.get::<i64>("pending")?.cast_unsigned())
+    pub async fn count_approvals(&self, filter: ApprovalFilter<'_>, now: Timestamp) -> Result<u64> {
+        Ok(self.db.one(filter.rows(now).select("count(*) AS found")).await?.get::<i64>("found")?.cast_unsigned())
     }
 }

@@ -1,141 +1,189 @@
-//! Reading events across sessions, in commit order.
+//! Reading events across sessions, in the order of the trail.
+
+use jiff::Timestamp;
+use sluicegate_api::event::{self, EventType};
+use sluicegate_api::ids::{CallId, Name, SessionId, ToolName};
+use sluicegate_api::{Decision, ViolationType};
 
 use crate::{
-    Event, Result, Store,
-    db::{Row, Statement, sql},
+    Cursor, Error, Result, Store,
+    db::{Row, Statement, Value, sql},
+    event::decrypt_event,
+    trail::{JOIN_COMMIT, POSITION},
 };
 
-/// The most events that one page looks through, so that a filter that matches little costs a bounded time.
+/// The most positions that one page looks through, so that a filter that matches little costs a bounded time.
 const SCAN_LIMIT: i64 = 50_000;
 /// A page ends early once its events add up to this.
 pub const AUDIT_PAGE_BYTES: usize = 8 << 20;
 /// A larger event is read alone, so that a page of 1000 is never in memory unless it fits.
 const BULK_EVENT_BYTES: usize = AUDIT_PAGE_BYTES / 1000;
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    OldestFirst,
+    NewestFirst,
+}
+
 #[derive(Debug, Clone, Copy, Default)]
 pub struct AuditFilter<'a> {
-    pub owner: Option<&'a str>,
-    pub session_id: Option<&'a str>,
-    pub kind: Option<&'a str>,
-    pub decision: Option<&'a str>,
-    pub violation: Option<&'a str>,
-    pub tool: Option<&'a str>,
+    pub owner: Option<&'a Name>,
+    pub session_id: Option<&'a SessionId>,
+    pub kind: Option<EventType>,
+    pub decision: Option<Decision>,
+    pub violation: Option<ViolationType>,
+    pub tool: Option<&'a ToolName>,
+    pub call_id: Option<&'a CallId>,
     /// Events at or after this time.
-    pub since_ms: Option<i64>,
+    pub since: Option<Timestamp>,
+    /// Events before this time.
+    pub until: Option<Timestamp>,
+    pub order: Order,
 }
 
 pub struct AuditEvent {
-    /// Its place among all events. No event is ever committed below a cursor that has been read.
-    pub cursor: u64,
+    /// Its place among all events. No event is ever placed below a position that has been read.
+    pub position: i64,
     pub json: String,
 }
 
 pub struct AuditPage {
-    /// A page can be short, and a filtered one empty, without being the last.
+    /// A page can be short or empty without being the last.
     pub events: Vec<AuditEvent>,
     /// The `after` that gives the next page; `None` on the last.
-    pub next: Option<u64>,
-    /// The `after` that gives what follows this page, whenever that is committed.
-    pub resume: u64,
+    pub next: Option<Cursor>,
+    /// The `after` that gives, oldest first, what is newer than this page, whenever that is committed.
+    pub resume: Cursor,
+    /// The store has lost events that `after` had passed. An oldest-first page then starts with what came in their place.
+    pub went_back: bool,
 }
 
 impl Store {
-    /// Up to `limit` events after the cursor `after` (0 for the start), oldest first.
-    pub async fn audit(&self, filter: AuditFilter<'_>, after: u64, limit: usize) -> Result<AuditPage> {
-        let mut after = i64::try_from(after).unwrap_or(i64::MAX);
-        // Pruning removes old events, so the next one can be far from the cursor.
-        let bounds = "SELECT position AS last, (SELECT min(position) FROM events WHERE position > $1) AS first
-                      FROM counter";
-        let bounds = self.db.one(sql(bounds).bind(after)).await?;
-        let last: i64 = bounds.get("last")?;
-
-        let (query, through) = if let Some(session) = filter.session_id {
-            let range = "e.session_id = $1 AND e.position > $2 AND e.position <= $3
-                 AND e.seq > coalesce((SELECT seq FROM events WHERE position = $2 AND session_id = $1), 0)";
-            (
-                filtered(select(range, BULK_EVENT_BYTES).bind(session).bind(after).bind(last), filter)
-                    .page("e.seq", limit),
-                last,
-            )
-        } else {
-            after = bounds.get::<Option<i64>>("first")?.map_or(after.max(last), |first| first - 1);
-            if let Some(since_ms) = filter.since_ms {
-                after = self.last_before(since_ms, after, last).await?;
-            }
-            let through = last.min(after.saturating_add(SCAN_LIMIT));
-            let range = select("e.position > $1 AND e.position <= $2", BULK_EVENT_BYTES).bind(after).bind(through);
-            (filtered(range, filter).page("e.position", limit), through)
+    /// Up to `limit` events that follow `after` in the filter's order, or the first ones.
+    pub async fn audit(&self, filter: AuditFilter<'_>, after: Option<Cursor>, limit: usize) -> Result<AuditPage> {
+        let end = self.trail_end().await?;
+        let lost_ms = match after {
+            Some(cursor) => self.went_back(cursor, end).await?,
+            None => None,
         };
-
-        let rows = self.db.rows(query).await?;
-        let (mut events, mut bytes, mut full) = (Vec::new(), 0, false);
-        for row in &rows {
-            full = events.len() == limit || bytes >= AUDIT_PAGE_BYTES;
-            if full {
-                break;
-            }
-            let event = if row.get::<Option<&str>>("public")?.is_some() {
-                self.audit_event(row)?
-            } else {
-                let alone = select("e.position = $1", i32::MAX as usize).bind(row.get::<i64>("position")?);
-                // It may have been pruned since.
-                let Some(row) = self.db.optional(alone).await? else { continue };
-                self.audit_event(&row)?
-            };
-            bytes += event.json.len();
-            events.push(event);
+        // What is left to read is above `low`, up to `high`.
+        let is_forward = filter.order == Order::OldestFirst;
+        let (mut low, high) = match (after, lost_ms) {
+            (None, _) => (0, end),
+            (Some(cursor), _) if !is_forward => (0, cursor.position.min(end)),
+            (Some(cursor), None) => (cursor.position, end),
+            (Some(_), Some(lost_ms)) => (self.last_before(lost_ms, 0, end).await?, end),
+        };
+        if let Some(since) = filter.since.filter(|_| filter.session_id.is_none()) {
+            low = self.last_before(since.as_millisecond(), low, high).await?;
         }
-        let resume = match events.last() {
-            Some(event) if full => event.cursor,
-            _ => through.max(after).cast_unsigned(),
+        let (above, through) = match filter.session_id {
+            Some(_) => (low, high),
+            None if is_forward => (low, high.min(low.saturating_add(SCAN_LIMIT))),
+            None => (low.max(high - SCAN_LIMIT), high),
         };
-        Ok(AuditPage { events, next: (full || through < last).then_some(resume), resume })
+        let rows = self.db.rows(self.page_query(filter, above, through, limit)).await?;
+        let (events, is_full) = self.page_of(&rows, limit).await?;
+
+        let cut_at = events.last().filter(|_| is_full).map(|event| event.position);
+        let (next, resume) = if is_forward {
+            let reached = cut_at.unwrap_or(through.max(low));
+            let resume = match after {
+                Some(cursor) if cursor.position == reached && lost_ms.is_none() => cursor,
+                _ => self.cursor_at(reached).await?,
+            };
+            ((is_full || through < high).then_some(resume), resume)
+        } else {
+            let next = self.cursor_at(cut_at.map_or(above, |position| position - 1)).await?;
+            ((is_full || above > low).then_some(next), self.cursor_at(high).await?)
+        };
+        Ok(AuditPage { events, next, resume, went_back: lost_ms.is_some() })
     }
 
-    /// A position from `low` to `high` up to which every event after `low` is older than `time_ms`, and near the last such.
+    fn page_query(&self, filter: AuditFilter<'_>, above: i64, through: i64, limit: usize) -> Statement {
+        let direction = if filter.order == Order::OldestFirst { "ASC" } else { "DESC" };
+        let (events, order) = match filter.session_id {
+            None => (self.events_between(above, through), format!("t.position {direction}, e.slot {direction}")),
+            Some(session) => {
+                // A page of one session usually follows an event of it, whose seq tells the index where to start.
+                let events = format!(
+                    "FROM events e {JOIN_COMMIT} WHERE e.session_id = $3 AND {POSITION} > $1 AND {POSITION} <= $2
+                     AND e.seq > coalesce((SELECT seq FROM events WHERE session_id = $3 AND slot = (
+                         SELECT slot + size - 1 - (position - $1) FROM trail WHERE position >= $1
+                         ORDER BY position LIMIT 1)), 0)"
+                );
+                (sql(events).bind(above).bind(through).bind(session), format!("e.seq {direction}"))
+            }
+        };
+        let columns = format!("{POSITION} AS position, {}", columns(BULK_EVENT_BYTES));
+        filtered(events, filter).select(&columns).page(&order, limit)
+    }
+
+    /// The events of as many rows as a page holds, and whether rows were left over.
+    async fn page_of(&self, rows: &[Row], limit: usize) -> Result<(Vec<AuditEvent>, bool)> {
+        let (mut events, mut bytes) = (Vec::new(), 0);
+        for row in rows {
+            if events.len() == limit || bytes >= AUDIT_PAGE_BYTES {
+                return Ok((events, true));
+            }
+            let json = if row.get::<Option<&str>>("public")?.is_some() {
+                self.audit_json(row).await?
+            } else {
+                let alone = sql("FROM events e WHERE e.slot = $1").bind(row.get::<i64>("slot")?);
+                // It may have been pruned since.
+                let Some(row) = self.db.optional(alone.select(&columns(i32::MAX as usize))).await? else { continue };
+                self.audit_json(&row).await?
+            };
+            bytes += json.len();
+            events.push(AuditEvent { position: row.get("position")?, json });
+        }
+        Ok((events, false))
+    }
+
+    /// The last position from `low` to `high` up to which every commit was placed before `time_ms`.
     async fn last_before(&self, time_ms: i64, mut low: i64, mut high: i64) -> Result<i64> {
         // The first probe is beside `low`, which settles every page but the first.
         let mut probe = low.saturating_add(1);
-        while high - low > 256 {
-            let query = sql("SELECT latest_ms FROM events WHERE position >= $1 ORDER BY position LIMIT 1").bind(probe);
+        while low < high {
+            let query = sql("SELECT latest_ms FROM trail WHERE position >= $1 ORDER BY position LIMIT 1").bind(probe);
             match self.db.optional(query).await? {
                 Some(row) if row.get::<i64>("latest_ms")? < time_ms => low = probe,
-                _ => high = probe,
+                _ => high = probe - 1,
             }
-            probe = low.midpoint(high);
+            probe = low.midpoint(high) + 1;
         }
         Ok(low)
     }
 
-    fn audit_event(&self, row: &Row) -> Result<AuditEvent> {
-        let cipher = match row.get::<Option<Vec<u8>>>("wrapped_key")? {
-            Some(wrapped) => Some(self.keys.unwrap(row.get("session_id")?, wrapped)?.cipher()),
-            None => None,
-        };
-        let event = Event::open(row.get("seq")?, row.get("public")?, row.get("private")?, cipher.as_ref())?;
-        Ok(AuditEvent { cursor: row.get::<i64>("position")?.cast_unsigned(), json: event.json })
+    /// An event with its personal parts while its session's key lives, and without them afterwards.
+    pub(crate) async fn audit_json(&self, row: &Row) -> Result<String> {
+        let Some(wrapped_key) = row.get::<Option<Vec<u8>>>("wrapped_key")? else { return row.get("public") };
+        let cipher = self.state.cipher(&row.parse("session_id")?, &wrapped_key).await?;
+        let whole = decrypt_event(row.get("seq")?, row.get("private")?, &cipher)?;
+        event::without_amounts(whole).map_err(|_| Error::Damaged("an event is unreadable"))
     }
 }
 
 /// An event over `max_bytes` comes without its text.
-fn select(range: &str, max_bytes: usize) -> Statement {
+fn columns(max_bytes: usize) -> String {
     let fits = format!("coalesce(octet_length(e.private), octet_length(e.public)) <= {max_bytes}");
-    sql(format!(
-        "SELECT e.position, e.session_id, e.seq,
-                CASE WHEN {fits} THEN e.public END AS public, CASE WHEN {fits} THEN e.private END AS private,
-                CASE WHEN e.private IS NOT NULL THEN (SELECT wrapped_key FROM sessions WHERE id = e.session_id) END
-                AS wrapped_key
-         FROM events e WHERE {range}"
-    ))
+    format!(
+        "e.slot, e.session_id, e.seq,
+         CASE WHEN {fits} THEN e.public END AS public, CASE WHEN {fits} THEN e.private END AS private,
+         CASE WHEN e.private IS NOT NULL THEN (SELECT wrapped_key FROM sessions WHERE id = e.session_id) END AS wrapped_key"
+    )
 }
 
 fn filtered(query: Statement, filter: AuditFilter<'_>) -> Statement {
     query
-        .and("e.type = ?", filter.kind)
-        .and("e.decision = ?", filter.decision)
+        .and("e.type = ?", filter.kind.map(Value::word))
+        .and("e.decision = ?", filter.decision.map(Value::word))
         .and("e.tool = ?", filter.tool)
+        .and("e.call_id = ?", filter.call_id)
         // Both databases have `replace`, and unlike LIKE it gives no character a meaning.
         .and("replace(e.violations, ?, '') <> e.violations", filter.violation.map(|kind| format!(",{kind},")))
-        .and("e.time_ms >= ?", filter.since_ms)
+        .and("e.time_ms >= ?", filter.since)
+        .and("e.time_ms < ?", filter.until)
         .and("(SELECT owner FROM sessions WHERE id = e.session_id) = ?", filter.owner)
 }

@@ -1,17 +1,17 @@
-//! Content of any size. A little travels with its commit. More is written ahead of it in parts, between other
-//! sessions' commits, so that it stalls none of them; the row then holds a pointer to the parts.
+//! Content of any size. Small content is written with its commit. Large content is written ahead of it in parts, between
+//! other sessions' commits, so that it stalls none of them; the row then holds a pointer to the parts.
 
-use std::sync::Arc;
+use sluicegate_api::ids::SessionId;
 
 use crate::{
     Error, Log, Result, Store,
+    commit::Writer,
     db::{Table, Write, sql},
     keys::{Cipher, Place, random},
-    writer::Writer,
 };
 
 const PART_BYTES: usize = 256 << 10;
-/// Such a value costs its commit little more than a pointer would, so more of them may travel with it.
+/// A value this small costs little more than a pointer would, so a commit may hold `ALL_SMALL_BYTES` of them.
 const SMALL_BYTES: usize = 2 << 10;
 const ALL_SMALL_BYTES: usize = 2 << 20;
 
@@ -24,7 +24,7 @@ pub(crate) struct Uploads<'a> {
     writer: &'a Writer,
     inline_bytes: usize,
     unsent: Write,
-    started: Vec<(Arc<str>, i64)>,
+    started: Vec<(SessionId, i64)>,
 }
 
 impl<'a> Uploads<'a> {
@@ -42,11 +42,11 @@ impl<'a> Uploads<'a> {
             return Ok(tagged(cipher.encrypt(place, content), INLINE));
         }
         let upload = i64::from_le_bytes(random());
-        self.started.push((log.id.clone(), upload));
+        self.started.push((log.id().clone(), upload));
         let mut part = 0;
         for piece in content.chunks(PART_BYTES) {
             let piece = cipher.encrypt(Place::Part { upload, part }, piece);
-            self.unsent.insert(Table::Parts, vec![log.id.clone().into(), upload.into(), part.into(), piece.into()]);
+            self.unsent.insert(Table::Parts, vec![log.id().into(), upload.into(), part.into(), piece.into()]);
             if self.unsent.bytes >= PART_BYTES {
                 self.flush().await?;
             }
@@ -72,7 +72,7 @@ impl<'a> Uploads<'a> {
             let mut write = Write::default();
             for (session, upload) in uploads {
                 let removal = "DELETE FROM parts WHERE session_id = $1 AND upload = $2";
-                write.then.push(sql(removal).bind(session.clone()).bind(*upload));
+                write.then.push(sql(removal).bind(session).bind(*upload));
             }
             if self.writer.write(write).await.is_err() {
                 return;
@@ -90,7 +90,7 @@ impl Store {
     /// The content behind a row's value, or `None` if the session ended while it was being read.
     pub(crate) async fn content(
         &self,
-        session: &str,
+        session: &SessionId,
         cipher: &Cipher,
         place: Place<'_>,
         mut stored: Vec<u8>,

@@ -1,8 +1,10 @@
 //! Ending a session, and removing its content a little at a time, so that a large one holds up no other's commits.
 
+use sluicegate_api::ids::SessionId;
+
 use crate::{
-    Error, Log, Result, Store,
-    db::{Row, Write, sql},
+    Log, Result, Store,
+    db::{Value, Write, sql},
 };
 
 /// What one commit removes from each table, which is all that most sessions have.
@@ -15,59 +17,45 @@ pub(crate) const HAS_REMAINS: &str = "(s.ending IS NOT NULL AND (
     OR (SELECT min(upload) FROM parts WHERE session_id = s.id) IS NOT NULL))";
 
 /// How a session ends. Each retires its id for ever, and does all that the one before it does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::EnumString, strum::IntoStaticStr)]
 pub enum Ending {
-    /// Drops variables and the details of approvals, and cancels the approvals that could still be used.
+    /// Drops variables, and the details and undelivered announcements of approvals.
+    #[strum(serialize = "deleted")]
     Delete,
     /// Destroys the session's key, its snapshot, and its entries in the index of principals.
+    #[strum(serialize = "erased")]
     Erase,
     /// Drops approvals, and every event before the append that prunes.
+    #[strum(serialize = "pruned")]
     Prune,
 }
 
-impl Ending {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Delete => "deleted",
-            Self::Erase => "erased",
-            Self::Prune => "pruned",
-        }
-    }
-
-    pub(crate) fn read(row: &Row) -> Result<Option<Self>> {
-        let Some(stored) = row.get::<Option<&str>>("ending")? else { return Ok(None) };
-        let known = [Self::Delete, Self::Erase, Self::Prune].into_iter().find(|ending| ending.as_str() == stored);
-        known.map(Some).ok_or(Error::Damaged("a session has an unknown ending"))
-    }
-}
-
-/// Stages an ending, and returns the session's: an ending never undoes a stronger one.
+/// Adds an ending to `write`, and returns the session's ending after it, which is never weaker than before.
 pub(crate) fn end(log: &Log, ending: Ending, write: &mut Write) -> Ending {
     const STEPS: [(Ending, &str); 7] = [
         (Ending::Delete, "DELETE FROM marks WHERE session_id = $1"),
         (Ending::Delete, "UPDATE approvals SET detail = NULL WHERE session_id = $1"),
-        (
-            Ending::Delete,
-            "UPDATE approvals SET status = 'cancelled' WHERE session_id = $1 AND status IN ('pending', 'approved')",
-        ),
+        (Ending::Delete, "DELETE FROM announcements WHERE session_id = $1"),
         (Ending::Erase, "UPDATE sessions SET wrapped_key = NULL WHERE id = $1"),
         (Ending::Erase, "DELETE FROM snapshots WHERE session_id = $1"),
         (Ending::Erase, "DELETE FROM principals WHERE session_id = $1"),
         (Ending::Prune, "DELETE FROM approvals WHERE session_id = $1"),
     ];
-    let strongest = log.ending.map_or(ending, |earlier| earlier.max(ending));
+    let strongest = log.ending().map_or(ending, |earlier| earlier.max(ending));
     let steps = STEPS.iter().filter(|(from, _)| *from <= strongest);
     remove_some_content(log.id(), write);
     write.then.extend(steps.map(|(_, step)| sql(*step).bind(log.id())));
-    write.then.push(sql("UPDATE sessions SET ending = $2 WHERE id = $1").bind(log.id()).bind(strongest.as_str()));
+    write.then.push(sql("UPDATE sessions SET ending = $2 WHERE id = $1").bind(log.id()).bind(Value::word(strongest)));
     if ending == Ending::Prune {
-        write.then.push(sql("DELETE FROM events WHERE session_id = $1 AND seq <= $2").bind(log.id()).bind(log.seq));
+        write
+            .then
+            .push(sql("DELETE FROM events WHERE session_id = $1 AND seq <= $2").bind(log.id()).bind(log.head.seq));
     }
     write.scrub |= ending == Ending::Erase;
     strongest
 }
 
-fn remove_some_content(session: &str, write: &mut Write) {
+fn remove_some_content(session: &SessionId, write: &mut Write) {
     for (table, key) in [("variables", "id"), ("parts", "upload, part")] {
         let removal = format!(
             "DELETE FROM {table} WHERE session_id = $1 AND ({key}) <= (
@@ -83,7 +71,7 @@ fn remove_some_content(session: &str, write: &mut Write) {
 
 impl Store {
     /// Removes what is left of an ended session's content. The commit that ends it does this, unless it is cut short.
-    pub async fn clear_remains(&self, id: &str) -> Result<()> {
+    pub async fn clear_remains(&self, id: &SessionId) -> Result<()> {
         let remains = || sql(format!("SELECT id FROM sessions s WHERE id = $1 AND {HAS_REMAINS}")).bind(id);
         while self.db.optional(remains()).await?.is_some() {
             let mut write = Write { bytes: STEP_BYTES, ..Write::default() };

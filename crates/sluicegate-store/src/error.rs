@@ -1,6 +1,6 @@
 //! What can go wrong. No message holds content.
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -15,8 +15,14 @@ pub enum Error {
     Overloaded,
     #[error("the variables have {0} bytes, which is over the limit")]
     TooLarge(usize),
-    #[error("the store was created with another secret key")]
+    #[error("the store uses another secret key")]
     WrongKey,
+    #[error("the database URL cannot be used: {0}")]
+    Setting(String),
+    #[error("the schema could not be brought up to date; run `sluicegate store migrate` as its owner: {0}")]
+    NotMigrated(String),
+    #[error("the cursor is not from this store, or the store has been restored from an earlier backup")]
+    ForeignCursor,
     #[error("the store has schema version {0}, which only a newer Sluicegate can use")]
     NewerSchema(i64),
     #[error("the store is damaged or was edited: {0}")]

@@ -1,28 +1,56 @@
 //! Events: as given, as stored and chained, and as read back.
 
+use jiff::Timestamp;
+use sluicegate_api::event::{self, EventType};
+use sluicegate_api::ids::{CallId, ToolName};
+use sluicegate_api::{Decision, ViolationType};
+
 use crate::{
     Error, Result,
-    db::{Row, Value},
+    db::Row,
     keys::{Cipher, Digest, Keys, Place, digest},
 };
 
 /// An event to append. It gets the seq after the one before it; a session's first is 1.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct NewEvent {
-    pub time_ms: i64,
-    pub kind: &'static str,
-    pub decision: Option<&'static str>,
-    pub tool: Option<String>,
-    pub call_id: Option<String>,
-    /// The types of its violations.
-    pub violations: Vec<&'static str>,
-    /// The audit JSON without personal parts. It stays readable after an erasure.
+    pub time: Timestamp,
+    pub kind: EventType,
+    pub decision: Option<Decision>,
+    pub tool: Option<ToolName>,
+    pub call_id: Option<CallId>,
+    pub violations: Vec<ViolationType>,
+    /// Its JSON without its personal parts. This stays readable after an erasure.
     pub public: String,
-    /// The whole event, if it has personal parts.
-    pub private: Option<Vec<u8>>,
+    /// Its whole JSON, if it has personal parts. This is encrypted.
+    pub private: Option<String>,
 }
 
-/// An event read back: its private form if it has one and the session's key lives, else its public form.
+impl NewEvent {
+    /// The length of the JSON that a load reads.
+    pub fn bytes(&self) -> usize {
+        self.private.as_ref().unwrap_or(&self.public).len()
+    }
+}
+
+impl From<&event::Event> for NewEvent {
+    fn from(event: &event::Event) -> Self {
+        let json = |event: &event::Event| serde_json::to_string(event).expect("an event's keys are all text");
+        let (index, erased) = (event.body.index(), event.without_personal_parts());
+        Self {
+            time: event.time,
+            kind: (&event.body).into(),
+            decision: index.decision,
+            tool: index.tool.cloned(),
+            call_id: index.call_id.cloned(),
+            violations: index.violations.iter().map(|violation| violation.kind).collect(),
+            public: json(erased.as_ref().unwrap_or(event)),
+            private: erased.map(|_| json(event)),
+        }
+    }
+}
+
+/// An event read back for its session's own use, whole.
 pub struct Event {
     pub seq: u64,
     pub json: String,
@@ -32,19 +60,19 @@ pub struct Event {
 pub(crate) const EVENT_COLUMNS: &str =
     "e.seq, e.time_ms, e.type, e.decision, e.tool, e.call_id, e.violations, e.hash, e.public, e.private";
 
-/// A row of `events`. `S` is the type of the columns that hold one of a few fixed words.
-pub(crate) struct StoredEvent<S = String> {
+/// A row of `events`. Its columns are plain text, since one that was edited must still be read to be reported.
+pub(crate) struct StoredEvent {
     pub seq: i64,
-    pub hash: Digest,
-    time_ms: i64,
-    kind: S,
-    decision: Option<S>,
-    tool: Option<String>,
-    call_id: Option<String>,
+    pub time_ms: i64,
+    pub kind: String,
+    pub decision: Option<String>,
+    pub tool: Option<String>,
+    pub call_id: Option<String>,
     /// Each type between commas, so that a filter can search for `,type,`.
-    violations: String,
-    public: String,
-    private: Option<Vec<u8>>,
+    pub violations: String,
+    pub hash: Digest,
+    pub public: String,
+    pub private: Option<Vec<u8>>,
 }
 
 /// What a session's chain starts from. It covers the owner, so a session cannot be handed to another.
@@ -57,9 +85,48 @@ pub(crate) fn chain_restart(keys: &Keys, session: &str, owner: &str, seq: i64) -
     digest(&keys.chain, &[b"restart", session.as_bytes(), owner.as_bytes(), &seq.to_le_bytes()])
 }
 
-impl<S: AsRef<str>> StoredEvent<S> {
+impl StoredEvent {
+    /// The event at `seq`, after the one whose hash is `previous`. `private` is its private form, encrypted.
+    pub fn chained(event: NewEvent, private: Option<Vec<u8>>, seq: i64, previous: &Digest, keys: &Keys) -> Self {
+        let violations: String = event.violations.iter().flat_map(|kind| [",", kind.into()]).collect();
+        let mut stored = Self {
+            seq,
+            time_ms: event.time.as_millisecond(),
+            kind: event.kind.to_string(),
+            decision: event.decision.map(|decision| decision.to_string()),
+            tool: event.tool.map(|tool| tool.as_str().to_owned()),
+            call_id: event.call_id.map(|id| id.as_str().to_owned()),
+            violations: if violations.is_empty() { violations } else { violations + "," },
+            hash: Digest::default(),
+            public: event.public,
+            private,
+        };
+        stored.hash = stored.hash_after(previous, keys);
+        stored
+    }
+
+    pub fn read(row: &Row) -> Result<Self> {
+        Ok(Self {
+            seq: row.get("seq")?,
+            time_ms: row.get("time_ms")?,
+            kind: row.get("type")?,
+            decision: row.get("decision")?,
+            tool: row.get("tool")?,
+            call_id: row.get("call_id")?,
+            violations: row.get("violations")?,
+            hash: row.digest("hash")?,
+            public: row.get("public")?,
+            private: row.get("private")?,
+        })
+    }
+
+    /// Whether it is the event that was written after the one with this hash.
+    pub fn follows(&self, previous: &Digest, keys: &Keys) -> bool {
+        self.hash_after(previous, keys) == self.hash
+    }
+
     /// The hash covers the stored forms, so it still verifies once the session's key is gone.
-    pub fn hash_after(&self, keys: &Keys, previous: &Digest) -> Digest {
+    fn hash_after(&self, previous: &Digest, keys: &Keys) -> Digest {
         let present = [self.decision.is_some(), self.tool.is_some(), self.call_id.is_some(), self.private.is_some()];
         digest(
             &keys.chain,
@@ -68,8 +135,8 @@ impl<S: AsRef<str>> StoredEvent<S> {
                 &self.seq.to_le_bytes(),
                 &self.time_ms.to_le_bytes(),
                 &present.map(u8::from),
-                self.kind.as_ref().as_bytes(),
-                self.decision.as_ref().map_or("", S::as_ref).as_bytes(),
+                self.kind.as_bytes(),
+                self.decision.as_deref().unwrap_or_default().as_bytes(),
                 self.tool.as_deref().unwrap_or_default().as_bytes(),
                 self.call_id.as_deref().unwrap_or_default().as_bytes(),
                 self.violations.as_bytes(),
@@ -78,66 +145,18 @@ impl<S: AsRef<str>> StoredEvent<S> {
             ],
         )
     }
-}
 
-impl StoredEvent<&'static str> {
-    /// `private` is the event's private form, encrypted.
-    pub fn chained(keys: &Keys, previous: &Digest, seq: i64, event: NewEvent, private: Option<Vec<u8>>) -> Self {
-        let NewEvent { time_ms, kind, decision, tool, call_id, public, .. } = event;
-        let violations =
-            if event.violations.is_empty() { String::new() } else { format!(",{},", event.violations.join(",")) };
-        let mut stored =
-            Self { seq, hash: [0; 32], time_ms, kind, decision, tool, call_id, violations, public, private };
-        stored.hash = stored.hash_after(keys, previous);
-        stored
+    pub fn bytes(&self) -> usize {
+        self.public.len() + self.private.as_ref().map_or(0, Vec::len)
     }
 
-    pub fn into_values(self, session: Value) -> Vec<Value> {
-        vec![
-            session,
-            self.seq.into(),
-            self.time_ms.into(),
-            Value::word(Some(self.kind)),
-            Value::word(self.decision),
-            self.tool.into(),
-            self.call_id.into(),
-            self.violations.into(),
-            self.hash.to_vec().into(),
-            self.public.into(),
-            self.private.into(),
-        ]
+    pub fn into_event(self, cipher: &Cipher) -> Result<Event> {
+        let json = self.private.map_or(Ok(self.public), |private| decrypt_event(self.seq, private, cipher))?;
+        Ok(Event { seq: self.seq.cast_unsigned(), json })
     }
 }
 
-impl StoredEvent {
-    pub fn read(row: &Row) -> Result<Self> {
-        Ok(Self {
-            seq: row.get("seq")?,
-            // A hash of the wrong length reads as one that matches nothing.
-            hash: row.get::<&[u8]>("hash")?.try_into().unwrap_or_default(),
-            time_ms: row.get("time_ms")?,
-            kind: row.get("type")?,
-            decision: row.get("decision")?,
-            tool: row.get("tool")?,
-            call_id: row.get("call_id")?,
-            violations: row.get("violations")?,
-            public: row.get("public")?,
-            private: row.get("private")?,
-        })
-    }
-
-    pub fn into_event(self, cipher: Option<&Cipher>) -> Result<Event> {
-        Event::open(self.seq, self.public, self.private, cipher)
-    }
-}
-
-impl Event {
-    pub(crate) fn open(seq: i64, public: String, private: Option<Vec<u8>>, cipher: Option<&Cipher>) -> Result<Self> {
-        let json = match private.zip(cipher) {
-            Some((private, cipher)) => String::from_utf8(cipher.decrypt(Place::Event { seq }, private)?)
-                .map_err(|_| Error::Damaged("an event is not UTF-8"))?,
-            None => public,
-        };
-        Ok(Self { seq: seq.cast_unsigned(), json })
-    }
+pub(crate) fn decrypt_event(seq: i64, private: Vec<u8>, cipher: &Cipher) -> Result<String> {
+    String::from_utf8(cipher.decrypt(Place::Event { seq }, private)?)
+        .map_err(|_| Error::Damaged("an event is not UTF-8"))
 }

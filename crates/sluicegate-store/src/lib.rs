@@ -1,86 +1,106 @@
 //! Sluicegate's event store, on Postgres or SQLite.
 //!
-//! A session is an append-only, hash-chained log of events, with variables and approvals beside it. The store
-//! takes strings and bytes, knows nothing of what they mean, and owns all cryptography.
+//! A session is an append-only, hash-chained log of events, with variables and approvals beside it. The store takes and
+//! gives typed rows, decides nothing about them, and owns all cryptography at rest.
+//!
+//! To follow a commit, read `append`, then `commit/`, then `trail`.
 
+mod announcements;
 mod append;
 mod approvals;
 mod audit;
 mod call_history;
+mod commit;
 mod content;
+mod cursor;
 mod db;
 mod ending;
 mod error;
 mod event;
+mod first_open;
+mod head;
 mod keys;
+mod load;
 mod log;
 mod marks;
 mod policies;
-mod receipt;
+mod rotation;
 mod sessions;
+mod state;
+mod trail;
 mod variables;
 mod verify;
-mod writer;
 
 use std::sync::Arc;
 
+pub use announcements::Announcement;
 pub use append::Append;
-pub use approvals::{Approval, ApprovalChange, ApprovalFilter, NewApproval};
-pub use audit::{AUDIT_PAGE_BYTES, AuditEvent, AuditFilter, AuditPage};
+pub use approvals::{Approval, ApprovalFacts, ApprovalFilter, NewApproval};
+pub use audit::{AUDIT_PAGE_BYTES, AuditEvent, AuditFilter, AuditPage, Order};
 pub use call_history::Run;
+pub use commit::Receipt;
+pub use cursor::Cursor;
 pub use db::Location;
 pub use ending::Ending;
 pub use error::{Error, Result};
 pub use event::{Event, NewEvent};
-pub use keys::MasterKey;
-pub use log::{Loaded, Log, Snapshot};
-pub use receipt::Receipt;
-pub use sessions::{Principal, SessionFilter, SessionRow};
+pub use keys::MasterKeys;
+pub use load::{Loaded, Snapshot};
+pub use log::Log;
+pub use rotation::Rotated;
+pub use sessions::{SessionFilter, SessionRow};
 pub use variables::{Variable, VariableMeta};
-pub use verify::{EventId, Flaw, Tally, Verified};
+pub use verify::{EventId, Tally, Verified, VerifiedOrder};
 
-use db::{Db, sql};
-use keys::Keys;
-use writer::Writer;
+use commit::Writer;
+use db::Db;
+use load::Loader;
+use state::StoreState;
 
 /// A handle on the store. Clones share its connections and its one writer.
 #[derive(Clone)]
 pub struct Store {
     db: Db,
-    keys: Arc<Keys>,
+    state: Arc<StoreState>,
     writer: Writer,
+    loader: Loader,
 }
 
-/// One page of a listing.
-pub struct Page<T> {
+/// One page of a listing whose items have ids of the type `Id`.
+pub struct Page<T, Id> {
     pub items: Vec<T>,
     /// The `after` that gives the next page; `None` on the last.
-    pub next: Option<String>,
+    pub next: Option<Id>,
 }
 
-impl<T> Page<T> {
+impl<T, Id> Page<T, Id> {
     /// Makes a page of `limit` items from a query that asked for one more.
-    fn cut(mut items: Vec<T>, limit: usize, cursor: impl Fn(&T) -> &str) -> Self {
+    fn cut(mut items: Vec<T>, limit: usize, id: impl Fn(&T) -> Id) -> Self {
         let more = items.len() > limit;
         items.truncate(limit);
-        let next = items.last().filter(|_| more).map(|last| cursor(last).to_owned());
+        let next = items.last().filter(|_| more).map(id);
         Self { items, next }
     }
 }
 
 impl Store {
-    /// Connects, brings the schema up to date, and checks that the store was made with this key.
-    pub async fn open(location: Location, key: MasterKey) -> Result<Self> {
+    /// Connects, brings the schema up to date if it is behind, and checks that the store is under one of these keys.
+    pub async fn open(location: Location, keys: MasterKeys) -> Result<Self> {
         let db = Db::open(&location).await?;
-        let keys = Keys::derive(&key);
-        let claim = "INSERT INTO settings (name, value) VALUES ('key_check', $1) ON CONFLICT DO NOTHING";
-        db.rows(sql(claim).bind(keys.check())).await?;
-        let stored = db.one(sql("SELECT value FROM settings WHERE name = 'key_check'")).await?;
-        if stored.get::<Vec<u8>>("value")? != keys.check() {
-            db.close().await;
-            return Err(Error::WrongKey);
+        match first_open::state_of(&db, keys).await {
+            Ok(state) => Ok(Self { writer: Writer::spawn(&state), loader: Loader::spawn(&db), db, state }),
+            Err(error) => {
+                db.close().await;
+                Err(error)
+            }
         }
-        Ok(Self { writer: Writer::spawn(db.clone()), db, keys: Arc::new(keys) })
+    }
+
+    /// Only brings the schema up to date, which needs no key. Returns the database's description.
+    pub async fn migrate(location: Location) -> Result<String> {
+        let db = Db::open(&location).await?;
+        db.close().await;
+        Ok(db.description())
     }
 
     /// Names the database for people, without its password.
@@ -93,15 +113,11 @@ impl Store {
         self.writer.observe(Box::new(observer));
     }
 
-    /// Whether commits are waiting for each other, so that work which can be put off should be.
-    pub fn is_busy(&self) -> bool {
-        self.writer.is_busy()
-    }
-
-    /// Succeeds if the database answers and, when the last write failed, takes writes again.
+    /// Succeeds if the database answers, is under a key that was given, and takes writes again if the last one failed.
+    /// If it has lost this process's last commit, that is dealt with as a restore.
     pub async fn ready(&self) -> Result<()> {
-        self.committed().await?;
-        self.writer.ready().await
+        self.state.read().await?;
+        self.writer.ready(&self.state).await
     }
 
     /// Finishes the commits that are queued, then disconnects. Later calls on any clone are `Unavailable`.

@@ -1,51 +1,59 @@
-//! The handle on one session, and loading it.
+//! The handle on one session.
 
 use std::sync::Arc;
+
+use sluicegate_api::ids::{CallId, Name, SessionId};
 
 use crate::{
     Ending, Error, Event, Receipt, Result, Store,
     db::sql,
-    event::{EVENT_COLUMNS, StoredEvent, chain_restart, chain_start},
-    keys::{Digest, Place, SessionKey},
+    event::{EVENT_COLUMNS, StoredEvent, chain_start},
+    head::Head,
+    keys::{Seal, SessionKey},
+    state::Era,
 };
 
 /// A session as of its last event, which may still be on its way to the disk. Committing to it succeeds only if that
 /// event gets there, and is still the last.
 pub struct Log {
-    pub(crate) id: Arc<str>,
-    pub(crate) owner: String,
-    pub(crate) parent: Option<String>,
-    pub(crate) seq: i64,
-    pub(crate) chain: Digest,
+    pub(crate) head: Head,
+    /// The seal that the head has in the store; `None` before the first commit.
+    pub(crate) seal: Option<Seal>,
+    pub(crate) era: Arc<Era>,
     /// After an erasure, a key that is stored nowhere.
     pub(crate) key: SessionKey,
-    pub(crate) ending: Option<Ending>,
     /// Set while a commit is being prepared, and left set if that fails or is abandoned.
     pub(crate) in_doubt: bool,
     pub(crate) last_commit: Option<Receipt>,
 }
 
 impl Log {
-    pub fn id(&self) -> &str {
-        &self.id
+    pub fn id(&self) -> &SessionId {
+        &self.head.id
     }
 
     /// The name of the credential that created the session.
-    pub fn owner(&self) -> &str {
-        &self.owner
+    pub fn owner(&self) -> &Name {
+        &self.head.owner
     }
 
-    pub fn parent(&self) -> Option<&str> {
-        self.parent.as_deref()
+    pub fn parent(&self) -> Option<&SessionId> {
+        self.head.parent.as_ref()
     }
 
     /// The seq of the last event; 0 before the first commit.
     pub fn seq(&self) -> u64 {
-        self.seq.cast_unsigned()
+        self.head.seq.cast_unsigned()
     }
 
     pub fn ending(&self) -> Option<Ending> {
-        self.ending
+        self.head.ending
+    }
+
+    /// Whether the store has gone back to an earlier state since the last commit, so that events may be missing from the
+    /// end. The next commit must account for that, because it makes this false.
+    pub fn predates_restore(&self) -> bool {
+        self.head.restored_ms != self.era.restored_ms
     }
 
     /// The key for the session's digests of content.
@@ -54,7 +62,7 @@ impl Log {
     }
 
     /// Whether a commit to it has failed, so that the session must be loaded again.
-    pub fn is_spent(&self) -> bool {
+    pub fn needs_reload(&self) -> bool {
         self.in_doubt || self.last_commit.as_ref().is_some_and(Receipt::has_failed)
     }
 
@@ -63,104 +71,54 @@ impl Log {
         if let Some(commit) = &self.last_commit {
             let _ = commit.written().await;
         }
-        !self.is_spent()
+        !self.needs_reload()
     }
-
-    pub(crate) fn is_erased(&self) -> bool {
-        self.ending >= Some(Ending::Erase)
-    }
-}
-
-pub struct Snapshot {
-    /// The last event that `state` includes.
-    pub seq: u64,
-    pub state: Vec<u8>,
-}
-
-pub struct Loaded {
-    pub log: Log,
-    pub snapshot: Option<Snapshot>,
-    /// The events after the snapshot, in order. Once the session is erased, its last event alone.
-    pub events: Vec<Event>,
 }
 
 impl Store {
     /// A session that its first commit will store. That commit is `Stale` if the id is or ever was in use.
-    pub fn new_log(&self, id: &str, owner: &str, parent: Option<&str>) -> Log {
-        Log {
-            id: id.into(),
-            owner: owner.to_owned(),
-            parent: parent.map(str::to_owned),
-            seq: 0,
-            chain: chain_start(&self.keys, id, owner),
-            key: SessionKey::generate(),
+    pub fn new_log(&self, id: &SessionId, owner: &Name, parent: Option<&SessionId>) -> Log {
+        let era = self.state.era();
+        let head = Head {
+            id: id.clone(),
+            owner: owner.clone(),
+            parent: parent.cloned(),
             ending: None,
-            in_doubt: false,
-            last_commit: None,
-        }
+            seq: 0,
+            hash: chain_start(&era.keys, id.as_str(), owner.as_str()),
+            restored_ms: era.restored_ms,
+        };
+        Log { head, seal: None, era, key: SessionKey::generate(), in_doubt: false, last_commit: None }
     }
 
-    /// Reads a session as of one instant, and checks the chain over the events that its state is rebuilt from.
-    pub async fn load(&self, id: &str) -> Result<Option<Loaded>> {
-        // The first event read carries the snapshot that was taken at it.
-        let query = format!(
-            "SELECT s.owner, s.parent, s.wrapped_key, s.ending, CASE WHEN e.seq = p.seq THEN p.state END AS state,
-                    {EVENT_COLUMNS}
-             FROM sessions s
-             LEFT JOIN snapshots p ON p.session_id = s.id
-             LEFT JOIN events e ON e.session_id = s.id AND e.seq >= CASE
-                 WHEN s.ending = 'erased' THEN (SELECT max(seq) FROM events WHERE session_id = $1)
-                 ELSE coalesce(p.seq, 0) END
-             WHERE s.id = $1 ORDER BY e.seq"
-        );
-        let rows = self.db.rows(sql(query).bind(id)).await?;
-        let Some(first) = rows.first() else { return Ok(None) };
-        let first_seq = first.get::<Option<i64>>("seq")?.ok_or(Error::Damaged("a session has lost its events"))?;
-
-        let mut log = self.new_log(id, first.get("owner")?, first.get("parent")?);
-        log.ending = Ending::read(first)?;
-        if !log.is_erased() {
-            log.key = self.keys.unwrap(id, first.get::<Option<_>>("wrapped_key")?.unwrap_or_default())?;
-        }
-        if log.ending == Some(Ending::Prune) {
-            log.chain = chain_restart(&self.keys, id, &log.owner, first_seq);
-        }
-        let cipher = (!log.is_erased()).then(|| log.key.cipher());
-
-        let (mut snapshot, mut events) = (None, Vec::with_capacity(rows.len()));
-        for row in &rows {
-            let event = StoredEvent::read(row)?;
-            let previous = std::mem::replace(&mut log.chain, event.hash);
-            log.seq = event.seq;
-            if let Some((state, cipher)) = row.get::<Option<Vec<u8>>>("state")?.zip(cipher.as_ref()) {
-                let state = cipher.decrypt(Place::Snapshot { chain: &event.hash }, state)?;
-                snapshot = Some(Snapshot { seq: log.seq(), state });
-            } else if log.ending == Some(Ending::Erase) || event.hash_after(&self.keys, &previous) == event.hash {
-                events.push(event.into_event(cipher.as_ref())?);
-            } else {
-                return Err(Error::Damaged("a session's hash chain is broken"));
-            }
-        }
-        Ok(Some(Loaded { log, snapshot, events }))
-    }
-
-    /// Whether `log` is at the session's last event.
+    /// Whether `log` is at the session's last event, and in the store's present era.
     pub async fn is_current(&self, log: &Log) -> Result<bool> {
         if !log.is_written().await {
             return Ok(false);
         }
-        let query = sql("SELECT hash FROM events WHERE session_id = $1 ORDER BY seq DESC LIMIT 1").bind(log.id());
-        let Some(last) = self.db.optional(query).await? else { return Ok(false) };
-        Ok(last.get::<&[u8]>("hash")? == log.chain)
+        let query = sql("SELECT era, (SELECT seal FROM heads WHERE session_id = $1) AS seal FROM store_state");
+        let row = self.db.one(query.bind(log.id())).await?;
+        if row.get::<i64>("era")? != log.era.id {
+            return self.state.read().await.map(|_| false);
+        }
+        Ok(Some(row.digest("seal")?) == log.seal)
     }
 
-    /// The events that name a call, in order. This scans the session.
-    pub async fn events_of_call(&self, log: &Log, call_id: &str) -> Result<Vec<Event>> {
+    /// The events that name a call, in order, each checked against the chain. This scans the session.
+    pub async fn events_of_call(&self, log: &Log, call_id: &CallId) -> Result<Vec<Event>> {
         let query = format!(
-            "SELECT {EVENT_COLUMNS} FROM events e WHERE session_id = $1 AND call_id = $2 AND seq <= $3 ORDER BY seq"
+            "SELECT {EVENT_COLUMNS}, (SELECT hash FROM events WHERE session_id = $1 AND seq = e.seq - 1) AS previous
+             FROM events e WHERE session_id = $1 AND call_id = $2 AND seq <= $3 ORDER BY seq"
         );
-        let rows = self.db.rows(sql(query).bind(log.id()).bind(call_id).bind(log.seq)).await?;
-        let cipher = (!log.is_erased()).then(|| log.key.cipher());
-        rows.iter().map(|row| StoredEvent::read(row)?.into_event(cipher.as_ref())).collect()
+        let rows = self.db.rows(sql(query).bind(log.id()).bind(call_id).bind(log.head.seq)).await?;
+        let cipher = log.key.cipher();
+        let read = |row| {
+            let event = StoredEvent::read(row)?;
+            if !event.follows(&row.digest("previous")?, &log.era.keys) {
+                return Err(Error::Damaged("a session's hash chain is broken"));
+            }
+            event.into_event(&cipher)
+        };
+        rows.iter().map(read).collect()
     }
 }

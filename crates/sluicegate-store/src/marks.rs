@@ -4,14 +4,13 @@
 
 use sluicegate_api::ids::{Digest, Name, SessionId};
 
-use crate::{Error, Result, Store, db::sql};
+use crate::{Result, Store, db::sql};
 
 impl Store {
     /// The sessions of this owner's that have saved the mark, latest first. One may come more than once.
     pub async fn sessions_marked(&self, owner: &Name, mark: Digest, limit: usize) -> Result<Vec<SessionId>> {
         let query = sql("SELECT session_id FROM marks WHERE digest = $1 ORDER BY created_ms DESC LIMIT $2");
-        let rows = self.db.rows(query.bind(self.keys.mark(owner.as_str(), mark)).bind(limit)).await?;
-        let id = |text: String| text.parse().map_err(|_| Error::Damaged("a session's id is unreadable"));
-        rows.iter().map(|row| id(row.get("session_id")?)).collect()
+        let rows = self.db.rows(query.bind(self.state.era().keys.mark(owner, mark)).bind(limit)).await?;
+        rows.iter().map(|row| row.parse("session_id")).collect()
     }
 }

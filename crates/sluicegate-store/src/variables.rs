@@ -1,5 +1,7 @@
 //! Reading a session's variables.
 
+use sluicegate_api::ids::VariableId;
+
 use crate::{
     Error, Log, Page, Result, Store,
     db::{Row, Value, sql},
@@ -8,13 +10,13 @@ use crate::{
 
 #[derive(Clone)]
 pub struct Variable {
-    pub id: String,
+    pub id: VariableId,
     pub meta: Vec<u8>,
     pub content: Vec<u8>,
 }
 
 pub struct VariableMeta {
-    pub id: String,
+    pub id: VariableId,
     pub meta: Vec<u8>,
     /// The length of its content.
     pub size: u64,
@@ -22,16 +24,15 @@ pub struct VariableMeta {
 
 impl VariableMeta {
     fn read(row: &Row, cipher: &Cipher) -> Result<Self> {
-        let id: String = row.get("id")?;
-        let meta = cipher.decrypt(Place::VariableMeta { id: &id }, row.get("meta")?)?;
-        Ok(Self { id, meta, size: row.get::<i64>("size")?.cast_unsigned() })
+        let meta = cipher.decrypt(Place::VariableMeta { id: row.get("id")? }, row.get("meta")?)?;
+        Ok(Self { id: row.parse("id")?, meta, size: row.get::<i64>("size")?.cast_unsigned() })
     }
 }
 
 impl Store {
     /// Those of `ids` that the session has, each once, in no order. If their content adds up to more than
     /// `max_total_bytes`, none is read and the answer is `TooLarge`, with their size.
-    pub async fn variables(&self, log: &Log, ids: &[impl AsRef<str>], max_total_bytes: usize) -> Result<Vec<Variable>> {
+    pub async fn variables(&self, log: &Log, ids: &[VariableId], max_total_bytes: usize) -> Result<Vec<Variable>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
@@ -39,8 +40,7 @@ impl Store {
         let query = format!(
             "SELECT id, size, meta, CASE WHEN (SELECT sum(size) {wanted}) <= $3 THEN content END AS content {wanted}"
         );
-        let ids = Value::List(ids.iter().map(|id| id.as_ref().to_owned()).collect());
-        let rows = self.db.rows(sql(query).bind(log.id()).bind(ids).bind(max_total_bytes)).await?;
+        let rows = self.db.rows(sql(query).bind(log.id()).bind(Value::list(ids)).bind(max_total_bytes)).await?;
 
         let total = rows.iter().map(|row| row.get::<i64>("size")).sum::<Result<i64>>()?;
         let total = total.try_into().map_err(|_| Error::Damaged("a variable's size is out of range"))?;
@@ -49,14 +49,19 @@ impl Store {
         for row in rows {
             let stored = row.get::<Option<Vec<u8>>>("content")?.ok_or(Error::TooLarge(total))?;
             let VariableMeta { id, meta, .. } = VariableMeta::read(&row, &cipher)?;
-            let content = self.content(log.id(), &cipher, Place::Variable { id: &id }, stored).await?;
+            let content = self.content(log.id(), &cipher, Place::Variable { id: row.get("id")? }, stored).await?;
             variables.push(Variable { id, meta, content: content.ok_or(Error::Stale)? });
         }
         Ok(variables)
     }
 
-    /// The session's variables without their content, oldest first. `after` is a variable's id.
-    pub async fn variable_metas(&self, log: &Log, after: Option<&str>, limit: usize) -> Result<Page<VariableMeta>> {
+    /// The session's variables without their content, oldest first.
+    pub async fn variable_metas(
+        &self,
+        log: &Log,
+        after: Option<VariableId>,
+        limit: usize,
+    ) -> Result<Page<VariableMeta, VariableId>> {
         let query = sql("SELECT id, size, meta FROM variables WHERE session_id = $1")
             .bind(log.id())
             .and("(seq, ordinal) > (SELECT seq, ordinal FROM variables WHERE session_id = $1 AND id = ?)", after)
@@ -64,6 +69,6 @@ impl Store {
         let rows = self.db.rows(query).await?;
         let cipher = log.key.cipher();
         let metas = rows.iter().map(|row| VariableMeta::read(row, &cipher)).collect::<Result<_>>()?;
-        Ok(Page::cut(metas, limit, |variable: &VariableMeta| &variable.id))
+        Ok(Page::cut(metas, limit, |variable: &VariableMeta| variable.id))
     }
 }

@@ -3,9 +3,9 @@
 use std::{
     env, fs,
     io::Write,
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
     os::unix::{
-        fs::{MetadataExt, chown},
+        fs::{MetadataExt, PermissionsExt, chown},
         process::CommandExt,
     },
     path::{Path, PathBuf},
@@ -46,7 +46,8 @@ pub async fn database() -> Option<Database> {
     Some(Database { url: url.into(), cleanup: given.map(|server| (server, name)) })
 }
 
-async fn execute(url: &str, statement: String) -> sqlx::Result<()> {
+/// Runs SQL on a connection of its own.
+pub async fn execute(url: &str, statement: String) -> sqlx::Result<()> {
     let mut connection = PgConnection::connect(url).await?;
     sqlx::raw_sql(AssertSqlSafe(statement)).execute(&mut connection).await?;
     connection.close().await
@@ -79,13 +80,9 @@ pub struct Cluster {
 impl Cluster {
     /// Starts a cluster from the installed programs. Without them it warns and gives `None`, or panics if `CI` is set.
     pub fn new() -> Option<Self> {
-        let Some(programs) = installed_programs() else {
-            let warning = format!("POSTGRES WAS NOT TESTED: install its server programs, or set {URL_VARIABLE}");
-            assert!(env::var_os("CI").is_none(), "{warning}");
-            // Unlike `eprintln!`, this is not captured by the test harness.
-            let _ = writeln!(std::io::stderr(), "\n*** {warning} ***");
-            return None;
-        };
+        let programs = installed_programs().or_else(|| {
+            missing(&format!("POSTGRES WAS NOT TESTED: install its server programs, or set {URL_VARIABLE}"))
+        })?;
         let directory = tempfile::Builder::new().prefix("sluicegate-pg-").tempdir().expect("a temporary folder").keep();
         let as_nobody = fs::metadata(&directory).expect("the folder exists").uid() == 0;
         if as_nobody {
@@ -107,7 +104,7 @@ impl Cluster {
             .expect("initdb");
         // Another process can take the port between finding it free and binding it.
         let started = (0..5).any(|_| {
-            cluster.port = TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a port").port();
+            cluster.port = free_port();
             cluster.try_start().is_ok()
         });
         assert!(started, "Postgres did not start: {}", cluster.log());
@@ -121,6 +118,30 @@ impl Cluster {
 
     pub fn port(&self) -> u16 {
         self.port
+    }
+
+    /// Restarts the server with TLS, with a certificate and its key in PEM. A client's certificate is not asked for.
+    pub fn use_tls(&self, certificate: &Path, key: &Path) {
+        let data = self.directory.join("data");
+        for (from, name) in [(certificate, "server.crt"), (key, "server.key")] {
+            fs::copy(from, data.join(name)).expect("the file is copied");
+            if self.as_nobody {
+                chown(data.join(name), Some(NOBODY), Some(NOBODY)).expect("root can give a file away");
+            }
+        }
+        fs::write(data.join("postgresql.auto.conf"), "ssl = on\n").expect("the settings are writable");
+        self.stop();
+        self.start();
+    }
+
+    /// Runs one of Postgres's client programs, such as `pg_dump`.
+    pub fn client(&self, program: &str, arguments: &[&str]) {
+        self.run(program, arguments).expect("the program succeeds");
+    }
+
+    /// A path that Postgres's programs may write to.
+    pub fn scratch_file(&self, name: &str) -> String {
+        self.directory.join(name).to_string_lossy().into_owned()
     }
 
     /// Stops the server as a crash would, with no checkpoint and no goodbye to its clients.
@@ -161,6 +182,61 @@ impl Drop for Cluster {
     }
 }
 
+/// Warns that something is not installed and gives `None`, or panics if `CI` is set.
+fn missing<T>(warning: &str) -> Option<T> {
+    assert!(env::var_os("CI").is_none(), "{warning}");
+    // Unlike `eprintln!`, this is not captured by the test harness.
+    let _ = writeln!(std::io::stderr(), "\n*** {warning} ***");
+    None
+}
+
+/// PgBouncer in front of one database, in transaction mode and otherwise as it comes. It ends with this value.
+pub struct Pooler {
+    pub url: String,
+    process: Child,
+    _folder: tempfile::TempDir,
+}
+
+impl Pooler {
+    /// With a pool of two connections, so that clients are sure to share them.
+    pub async fn before(database_url: &str) -> Option<Self> {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let mut programs = env::split_paths(&path).chain(["/usr/sbin".into()]).map(|folder| folder.join("pgbouncer"));
+        let program =
+            programs.find(|program| program.is_file()).or_else(|| missing("PGBOUNCER WAS NOT TESTED: install it"))?;
+        let mut url = reqwest::Url::parse(database_url).expect("the database URL is a URL");
+        let (host, user) = (url.host_str().unwrap_or_default(), url.username());
+        let password = url.password().map(|password| format!("password={password}")).unwrap_or_default();
+        let port = free_port();
+        let settings = format!(
+            "[databases]\n* = host={host} port={} user={user} {password}\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
+             listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 2\n",
+            url.port().unwrap_or(5432),
+        );
+        let readable = fs::Permissions::from_mode(0o755);
+        let folder = tempfile::Builder::new().permissions(readable).tempdir().expect("a temporary folder");
+        let file = folder.path().join("pgbouncer.ini");
+        fs::write(&file, settings).expect("the folder is writable");
+        let is_root = fs::metadata(&file).expect("the file exists").uid() == 0;
+        let process = command(&program, is_root).arg("--quiet").arg(file).spawn().expect("PgBouncer starts");
+        url.set_host(Some("127.0.0.1")).ok().and(url.set_port(Some(port)).ok()).expect("the URL has a host");
+        let pooler = Self { url: url.into(), process, _folder: folder };
+        crate::server::eventually("PgBouncer", async || TcpStream::connect(("127.0.0.1", port)).ok()).await;
+        Some(pooler)
+    }
+}
+
+impl Drop for Pooler {
+    fn drop(&mut self) {
+        let _ = self.process.kill();
+        let _ = self.process.wait();
+    }
+}
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").and_then(|free| free.local_addr()).expect("a port").port()
+}
+
 fn command(program: &Path, as_nobody: bool) -> Command {
     let mut command = Command::new(program);
     command.current_dir("/");
@@ -178,4 +254,6 @@ fn installed_programs() -> Option<PathBuf> {
     env::split_paths(&path)
         .chain(debian)
         .find(|folder| ["initdb", "pg_ctl"].iter().all(|name| folder.join(name).is_file()))
+        // The PATH may hold links to only some of them.
+        .and_then(|folder| Some(folder.join("initdb").canonicalize().ok()?.parent()?.to_owned()))
 }

@@ -2,7 +2,7 @@
 
 use sluicegate_policy::Policy;
 use sluicegate_server::{Credential, Credentials, Limits, Role, Service, Settings, serve};
-use sluicegate_store::{Location, MasterKey, Store};
+use sluicegate_store::{Location, MasterKeys, Store};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
@@ -28,7 +28,7 @@ impl Throwaway {
         credentials.add(Credential::of_role(Role::Approver, approver_token.clone()))?;
         let directory = tempfile::tempdir()?;
         let location = Location::Sqlite(directory.path().join("sluicegate.db"));
-        let store = Store::open(location, MasterKey::from(rand::random::<[u8; 32]>())).await?;
+        let store = Store::open(location, MasterKeys::from(rand::random::<[u8; 32]>())).await?;
         let service = Service::start(store, Settings::new(policy, credentials, &[])?, None).await?;
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);

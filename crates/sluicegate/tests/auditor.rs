@@ -16,6 +16,7 @@ const POLICY: &str = "{max_tool_hops: 10000, tools: {ping: {accepts_untrusted: t
 on_both_databases!(
     verify_finds_tampering,
     a_person_is_found_and_erased,
+    what_a_decision_rests_on_cannot_be_edited_away,
     export_filters_and_resumes,
     following_misses_nothing_across_replicas_and_restarts,
     retention_retires_then_prunes,
@@ -83,6 +84,48 @@ async fn verify_finds_tampering(store: Store) {
     assert_eq!((code, &serde_json::from_str::<Value>(&output).unwrap()["flaws"]), (1, &flaws));
     assert_eq!(run(&server, "audit verify --session é/9").await.0, 1);
     assert_eq!(run(&server, "audit verify --session é/3").await.0, 0);
+}
+
+async fn what_a_decision_rests_on_cannot_be_edited_away(store: Store) {
+    let policy = "{budgets: {money: 100}, tool_defaults: {max_allowed_confidentiality: private},
+                   tools: {fetch: {accepts_untrusted: true},
+                   pay: {arguments: {amount: {type: money, when_untrusted: {budget: money}}}}}}";
+    let mut server = server!(policy).on(store).start().await;
+    let pay = async |server: &Server, session: &str, amount: f64| {
+        let call = json!({"session_id": session, "tool": "pay", "arguments": {"amount": amount}});
+        server
+            .agent
+            .post("/check-call", &call)
+            .await
+            .map(|reply| reply["decision"] == "allow")
+            .map_err(|error| error.status())
+    };
+    for id in ["parent", "cut"] {
+        session(&server, id, "ann", 0).await;
+        check(&server, id, "fetch").await.unwrap();
+    }
+    server.agent.post("/sessions", &json!({"id": "child", "parent": "parent"})).await.unwrap();
+    assert_eq!([pay(&server, "parent", 43.125).await, pay(&server, "child", 43.125).await], [Ok(true); 2]);
+    for _ in 0..40 {
+        check(&server, "parent", "fetch").await.unwrap();
+    }
+    let (_, trail) = run(&server, "audit export").await;
+    assert!(trail.contains(r#""budgets":["money"]"#) && !trail.contains("amounts"), "{trail}");
+
+    tamper(&server, "DELETE FROM snapshots").await;
+    server.restart().await;
+    assert_eq!([pay(&server, "parent", 13.76).await, pay(&server, "parent", 13.75).await], [Ok(false), Ok(true)]);
+    assert_eq!(run(&server, "audit verify").await.0, 0);
+
+    tamper(&server, "UPDATE sessions SET parent = NULL; DELETE FROM events WHERE session_id = 'cut' AND seq = 2").await;
+    server.restart().await;
+    assert_eq!([pay(&server, "child", 50.0).await, pay(&server, "cut", 5000.0).await], [Err(Some(503)); 2]);
+    tamper(&server, "UPDATE store_state SET position = position - 1").await;
+    let (code, output) = run(&server, "audit verify").await;
+    assert!(
+        code == 1 && output.contains("session child: event") && output.contains("the order of the trail"),
+        "{output}"
+    );
 }
 
 async fn a_person_is_found_and_erased(store: Store) {

@@ -131,28 +131,20 @@ fn record(
 }
 
 fn spend(step: &mut Step<'_>, call: &Assessment<'_, '_>) -> Result<Charge, Halt> {
-    let (now, mut ledgers, mut own) = (step.env.now, Vec::new(), Vec::new());
+    let (now, mut ledgers) = (step.env.now, Vec::new());
     for (name, &amount) in &call.spending {
-        match step.env.policy.budgets.get(name).filter(|budget| budget.has_ledger()) {
-            Some(budget) => {
-                let drawn_on = budgets::ledgers(step, name, budget)?.into_iter();
-                ledgers.extend(drawn_on.map(|(id, ledger)| (id, ledger.with(amount, now, budget.every))));
-            }
-            None => own.push((name, amount)),
+        if let Some(budget) = step.env.policy.budgets.get(name).filter(|budget| budget.has_ledger()) {
+            let drawn_on = budgets::ledgers(step, name, budget)?.into_iter();
+            ledgers.extend(drawn_on.map(|(id, ledger)| (id, ledger.with(amount, now, budget.every))));
         }
     }
     step.own.changes.ledgers = ledgers;
-    let root = step.root_mut();
-    for (budget, amount) in own {
-        let spent = root.session.usage.spent.entry(budget.clone()).or_default();
-        *spent = spent.saturating_add(amount);
-        root.changes.needs_snapshot = true;
-    }
     let counted = call.rule().and_then(|rule| rule.max_calls.as_ref()).map(|(_, counter)| counter.clone());
     Ok(Charge {
         counted,
         passed_link: call.passed_link(step),
         budgets: call.spending.keys().cloned().collect(),
+        amounts: call.spending.clone(),
         ..Charge::default()
     })
 }

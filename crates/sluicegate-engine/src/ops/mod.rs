@@ -30,4 +30,4 @@ pub use notes::{notes, save_notes};
 pub use output::check_output;
 pub use plan::plan;
 pub use quarantine::{AwaitedAnswer, QuarantineTask, begin_quarantine, finish_quarantine};
-pub use sessions::{create, delete, describe, erase, open_calls, prune, return_to_parent, start_run, unlock};
+pub use sessions::{create, delete, describe, erase, open_calls, prune, restored, return_to_parent, start_run, unlock};

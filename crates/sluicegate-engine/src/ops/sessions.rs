@@ -113,6 +113,13 @@ pub fn return_to_parent(step: &mut Step<'_>, request: &ReturnRequest) -> Result<
     Ok(LabelReply { items, context: parent.session().context() })
 }
 
+/// The store has gone back, and this session may have lost its last events. It may have read anything in them, and used
+/// any of its approvals.
+pub fn restored(step: &mut Step<'_>) {
+    step.emit(Body::StoreRestored);
+    approvals::end(step, ApprovalStatus::Cancelled, |approval| approval.status != ApprovalStatus::Rejected);
+}
+
 pub fn delete(step: &mut Step<'_>) {
     end(step, Body::SessionDeleted);
 }

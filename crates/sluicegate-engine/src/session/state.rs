@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use sluicegate_api::event::{ApprovalChange, Body, Check, Event, Fate, Labelled};
 use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, SessionId, VariableId};
 use sluicegate_api::{Cause, Decision, Scope, Via, is_default};
-use sluicegate_labels::{Integrity, Label, Principals};
+use sluicegate_labels::{Confidentiality, Integrity, Label, Principals};
 
 use super::approval::{Approval, Standing};
 use super::calls::Calls;
-use super::{Call, Pins, Plans, Usage};
+use super::{Call, Plans, Usage};
 use crate::session::Traced;
 
 /// How many of the latest user turns can vouch for a value.
@@ -61,8 +61,6 @@ pub struct Session {
     #[serde(default, skip_serializing_if = "VecDeque::is_empty")]
     pub(crate) unfinished: VecDeque<(CallId, VariableId)>,
     pub(crate) turns: VecDeque<VariableId>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) pins: Pins,
 }
 
 /// A snapshot of storage format 1 does not say whether there was a prompt, so it is taken to have had one.
@@ -106,7 +104,6 @@ impl Session {
             sealed: Vec::new(),
             unfinished: VecDeque::new(),
             turns: VecDeque::new(),
-            pins: Pins::default(),
         }
     }
 
@@ -194,8 +191,14 @@ impl Session {
             }
             Body::NotesSaved => self.note_pages += 1,
             Body::Returned { .. } => self.returned = true,
-            Body::PinsRecorded { pins } | Body::PinsAccepted { pins } => self.pins.accept(pins),
-            Body::PinsWithheld { pins } => self.pins.withheld.clone_from(pins),
+            Body::StoreRestored => {
+                let unknown = Label::new(Integrity::Untrusted, Confidentiality::Private);
+                self.read.absorb(&unknown, || Cause::via(seq, Via::Restore));
+                // The lost events may have used up a plan or withdrawn an answer, and nobody knows where to cut them.
+                (self.after_a_cut, self.run.plans, self.standing) = Default::default();
+            }
+            // These are events of a pin log, which is no session.
+            Body::PinsRecorded { .. } | Body::PinsAccepted { .. } | Body::PinsWithheld { .. } => {}
             Body::Output(_) | Body::SessionDeleted | Body::SessionErased | Body::SessionPruned => {}
         }
     }

@@ -69,6 +69,24 @@ impl Recalled {
     /// Above the limit on an expansion, with room for JSON's escapes.
     pub const MAX_BYTES: usize = 64 << 20;
 
+    /// Those of the variables that exist, once all have been looked for.
+    pub(crate) fn find(&self, ids: impl IntoIterator<Item = VariableId>) -> Result<Vec<(VariableId, &Variable)>, Halt> {
+        let (mut found, mut missing) = (Vec::new(), Vec::new());
+        for id in ids {
+            match self.variables.get(&id) {
+                Some(variable) => found.extend(variable.as_ref().map(|variable| (id, variable))),
+                None => missing.push(id),
+            }
+        }
+        let holders: HashSet<_> = found.iter().filter_map(|(_, variable)| variable.meta.label_of).collect();
+        missing.extend(holders.into_iter().filter(|holder| !self.variables.contains_key(holder)));
+        if missing.is_empty() || self.too_large || self.is_complete {
+            Ok(found)
+        } else {
+            Err(Halt::Need(Need::Variables(missing)))
+        }
+    }
+
     /// A variable's whole label.
     pub(crate) fn label<'a>(&'a self, variable: &'a Variable) -> &'a Label {
         let holder = variable.meta.label_of.and_then(|holder| self.variables.get(&holder)?.as_ref());
@@ -84,8 +102,6 @@ pub struct Changes {
     pub approvals: Vec<(ApprovalId, StoredDetail)>,
     /// Digests by which the session can be found without its id.
     pub marks: Vec<Digest>,
-    /// The state holds something that the events do not.
-    pub needs_snapshot: bool,
     /// Each is to be committed only if nobody has changed it since it was recalled.
     pub ledgers: Vec<(LedgerId, Ledger)>,
     /// The labels that name many people, each with the first of the new variables to have it.
@@ -284,24 +300,10 @@ impl<'a> Step<'a> {
         self.emit_in_root(Body::Locked { patterns, matched_in });
     }
 
-    /// Those of the variables that exist, once all have been looked for.
     pub(crate) fn recall(
         &self,
         ids: impl IntoIterator<Item = VariableId>,
     ) -> Result<Vec<(VariableId, &'a Variable)>, Halt> {
-        let (mut found, mut missing) = (Vec::new(), Vec::new());
-        for id in ids {
-            match self.env.recalled.variables.get(&id) {
-                Some(variable) => found.extend(variable.as_ref().map(|variable| (id, variable))),
-                None => missing.push(id),
-            }
-        }
-        let holders: HashSet<_> = found.iter().filter_map(|(_, variable)| variable.meta.label_of).collect();
-        missing.extend(holders.into_iter().filter(|holder| !self.env.recalled.variables.contains_key(holder)));
-        if missing.is_empty() || self.env.recalled.too_large || self.env.recalled.is_complete {
-            Ok(found)
-        } else {
-            Err(Halt::Need(Need::Variables(missing)))
-        }
+        self.env.recalled.find(ids)
     }
 }

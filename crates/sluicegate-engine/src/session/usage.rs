@@ -14,7 +14,6 @@ use super::Links;
 pub(crate) struct Usage {
     pub(crate) calls: BTreeMap<String, u64>,
     pub(crate) succeeded: BTreeSet<String>,
-    /// The one part of the state that no event carries: a step that spends also saves a snapshot.
     pub(crate) spent: BTreeMap<String, Decimal>,
     pub(crate) revealed_bits: u32,
     remembered: BTreeMap<String, VecDeque<Digest>>,
@@ -38,6 +37,12 @@ impl Usage {
             *count = count.saturating_sub(1);
         }
         self.succeeded.extend(charge.succeeded_case.clone());
+        for budget in &charge.budgets {
+            // An event of storage format 1 has no amounts. It is replayed only if the snapshot that had them was removed.
+            let amount = charge.amounts.get(budget).copied().unwrap_or(Decimal::MAX);
+            let spent = self.spent.entry(budget.clone()).or_default();
+            *spent = spent.saturating_add(amount);
+        }
         self.succeeded.extend(charge.succeeded.iter().map(ToString::to_string));
         self.revealed_bits = self.revealed_bits.saturating_add(charge.revealed_bits);
         self.links.add(charge);

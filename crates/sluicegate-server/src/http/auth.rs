@@ -111,11 +111,11 @@ pub struct Caller {
 
 impl Caller {
     /// The one owner whose sessions the caller may know of, or `None` for all.
-    pub fn owner(&self) -> Option<&str> {
-        (self.role == Role::Agent).then(|| self.name.as_str())
+    pub fn owner(&self) -> Option<&Name> {
+        (self.role == Role::Agent).then_some(&self.name)
     }
 
-    pub fn may_see(&self, owner: &str) -> bool {
+    pub fn may_see(&self, owner: &Name) -> bool {
         self.owner().is_none_or(|own| own == owner)
     }
 

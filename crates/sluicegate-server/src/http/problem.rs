@@ -85,6 +85,9 @@ impl From<sluicegate_store::Error> for Problem {
         if error == sluicegate_store::Error::Overloaded {
             return Self::overloaded();
         }
+        if error == sluicegate_store::Error::ForeignCursor {
+            return Self::conflict(format!("after: {error}"));
+        }
         tracing::error!(%error, "the store failed");
         match error {
             sluicegate_store::Error::Damaged(_) => Self::damaged(format!("{error}; nothing is allowed")),

@@ -11,7 +11,7 @@ use sluicegate_store::{Ending, SessionFilter, SessionRow};
 
 use crate::http::auth::{Caller, Role};
 use crate::service::{Service, now};
-use crate::sessions::{Intent, Visit};
+use crate::sessions::{Intent, SessionAccess};
 
 const SESSIONS_PER_PAGE: usize = 500;
 /// Enough to share commits, and few enough that requests do not wait long behind them.
@@ -55,19 +55,12 @@ impl Retention {
     pub fn start(self, service: Arc<Service>) {
         let Some(shortest) = self.retire_after.into_iter().chain(self.prune_after).min() else { return };
         let pause = (shortest / 10).min(Duration::from_secs(3600));
-        tokio::spawn(async move {
-            let sweeps = async {
-                loop {
-                    if let Err(error) = self.sweep(&service).await {
-                        tracing::warn!(%error, "the retention sweep stopped, and will be tried again");
-                    }
-                    tokio::time::sleep(pause).await;
+        super::spawn(&service, async move |service| {
+            loop {
+                if let Err(error) = self.sweep(&service).await {
+                    tracing::warn!(%error, "the retention sweep stopped, and will be tried again");
                 }
-            };
-            let mut stopping = service.stopping.subscribe();
-            tokio::select! {
-                _ = sweeps => {}
-                _ = stopping.wait_for(|stopping| *stopping) => {}
+                tokio::time::sleep(pause).await;
             }
         });
     }
@@ -75,7 +68,7 @@ impl Retention {
     async fn sweep(self, service: &Service) -> sluicegate_store::Result<()> {
         let (mut swept, mut after, mut reported) = (Swept::default(), None, Instant::now());
         loop {
-            let page = service.store.sessions(SessionFilter::default(), after.as_deref(), SESSIONS_PER_PAGE).await?;
+            let page = service.store.sessions(SessionFilter::default(), after.as_ref(), SESSIONS_PER_PAGE).await?;
             swept.seen += page.items.len();
             for row in page.items.iter().filter(|row| row.has_remains) {
                 service.store.clear_remains(&row.id).await?;
@@ -106,14 +99,13 @@ impl Retention {
     }
 
     fn due(self, row: &SessionRow) -> Option<Due> {
-        let id = row.id.parse::<SessionId>().ok().filter(|id| !id.is_reserved())?;
-        let idle = Duration::from_millis(now().as_millisecond().saturating_sub(row.active_ms).try_into().ok()?);
+        let idle = Duration::try_from(now().duration_since(row.active_at)).ok()?;
         let is_due = |(period, ending): &(Option<Duration>, Ending)| {
             period.is_some_and(|period| idle >= period) && row.ending < Some(*ending)
         };
         let (_, ending) =
             [(self.prune_after, Ending::Prune), (self.retire_after, Ending::Delete)].into_iter().find(is_due)?;
-        Some(Due { id, seq: row.seq, ending })
+        Some(Due { id: row.id.clone(), seq: row.seq, ending })
     }
 }
 
@@ -125,12 +117,12 @@ struct Due {
 }
 
 impl Due {
-    /// A child's every step is an event of its parent too, so no parent is due before its children.
+    /// Every step of a child is also an event of its parent, so no parent falls due before its children.
     async fn end(self, service: &Service) -> Result<Option<Ending>, ()> {
         let caller = Caller { name: "retention".parse().expect("a valid name"), role: Role::Approver };
-        let visit = Visit { intent: Intent::End(self.ending), ..Visit::new(&caller, &self.id) };
+        let access = SessionAccess { intent: Intent::End(self.ending), ..SessionAccess::new(&caller, &self.id) };
         let operation = if self.ending == Ending::Prune { ops::prune } else { ops::delete };
-        let ended = service.run(visit, |step| Ok((step.session().seq == self.seq).then(|| operation(step)))).await;
+        let ended = service.run(access, |step| Ok((step.session().seq == self.seq).then(|| operation(step)))).await;
         ended.map(|ended| ended.map(|()| self.ending)).map_err(drop)
     }
 }

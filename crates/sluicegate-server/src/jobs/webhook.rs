@@ -1,5 +1,6 @@
 //! Tells one endpoint of each new approval, as the Standard Webhooks specification describes.
 //!
+//! A message is stored with the commit that opens its approval, and stays until some replica has delivered it.
 //! A chat service's URL is itself a credential, so it reaches no log or error.
 
 use std::sync::Arc;
@@ -13,18 +14,22 @@ use reqwest::{Response, StatusCode};
 use ring::hmac;
 use serde_json::json;
 use sluicegate_api::event::{ApprovalChange, Body, Event};
-use sluicegate_api::ids::ApprovalId;
+use sluicegate_api::{ApprovalStatus, ids::ApprovalId};
 use sluicegate_client::{base_url, http_builder_for, retry_after, root_cause, web_url};
 use sluicegate_policy::Policy;
-use sluicegate_store::{Receipt, Store};
-use tokio::sync::Semaphore;
+use sluicegate_store::{Announcement, Store};
+use tokio::task::JoinSet;
 use url::Url;
 
-use crate::service::now;
+use crate::service::{Service, now};
+use crate::sessions::status_of;
 
-const MAX_QUEUED: usize = 1024;
 const MAX_IN_FLIGHT: usize = 4;
 const TIMEOUT: Duration = Duration::from_secs(15);
+/// A message whose sender has not reported back in this long is tried again.
+const CLAIM: Duration = Duration::from_secs(20);
+/// How soon a message is noticed that has fallen due, or that another replica has left.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
@@ -34,8 +39,6 @@ pub struct Webhook {
     keys: Vec<hmac::Key>,
     /// The console's address, for links.
     console: String,
-    queued: Arc<Semaphore>,
-    in_flight: Semaphore,
     /// The endpoint answered 410.
     is_gone: AtomicBool,
 }
@@ -58,31 +61,12 @@ impl Webhook {
             http: http_builder_for(&url).timeout(TIMEOUT).build()?,
             url,
             console: format!("{}/ui", public_url.as_str().trim_end_matches('/')),
-            queued: Arc::new(Semaphore::new(MAX_QUEUED)),
-            in_flight: Semaphore::new(MAX_IN_FLIGHT),
             is_gone: AtomicBool::new(false),
         })
     }
 
-    /// Queues a message for each approval that these events open, to be sent if their commit succeeds. It never
-    /// waits, so a client that leaves in the meantime loses no message.
-    pub(crate) fn announce(self: &Arc<Self>, events: &[Event], commit: &Receipt, policy: &Policy, store: &Store) {
-        for (id, message) in events.iter().filter_map(|event| self.message(event, policy)) {
-            let Ok(place) = Arc::clone(&self.queued).try_acquire_owned() else {
-                tracing::warn!(approval = %id, "the webhook's queue is full, so this approval is not announced");
-                continue;
-            };
-            let (webhook, commit, store) = (Arc::clone(self), commit.clone(), store.clone());
-            tokio::spawn(async move {
-                if commit.written().await.is_ok() {
-                    webhook.deliver(&id, &message, &store).await;
-                }
-                drop(place);
-            });
-        }
-    }
-
-    fn message(&self, event: &Event, policy: &Policy) -> Option<(ApprovalId, String)> {
+    /// The message for an event that opens an approval.
+    pub(crate) fn message(&self, event: &Event, policy: &Policy) -> Option<String> {
         let Body::Approval(ApprovalChange { approval_id, tool, binding: Some(binding), .. }) = &event.body else {
             return None;
         };
@@ -102,43 +86,40 @@ impl Webhook {
                 "url": url,
             },
         });
-        Some((approval_id.clone(), message.to_string()))
+        (!self.is_gone.load(Ordering::Relaxed)).then(|| message.to_string())
     }
 
-    /// Tries until the endpoint takes the message, or nobody need hear of the approval any more.
-    async fn deliver(&self, id: &ApprovalId, message: &str, store: &Store) {
-        let mut pause = FIRST_PAUSE;
-        loop {
-            // The turn outlasts the reply, so that a message that waits for one learns of a 410.
-            let turn = self.in_flight.acquire().await;
-            if self.is_gone.load(Ordering::Relaxed) {
-                return;
-            }
-            let asked_for = match self.send(id, message).await {
-                Ok(reply) if reply.status().is_success() => return,
-                Ok(reply) if reply.status() == StatusCode::GONE => {
-                    self.is_gone.store(true, Ordering::Relaxed);
-                    return tracing::error!("the webhook answered 410, and gets nothing more until a reload");
-                }
-                Ok(reply) => {
-                    tracing::warn!(approval = %id, status = reply.status().as_u16(), "the webhook refused a message");
-                    retry_after(&reply)
-                }
-                Err(error) => {
-                    let cause = root_cause(&error.without_url());
-                    tracing::warn!(approval = %id, %cause, "the webhook could not be reached");
-                    None
-                }
-            };
-            drop(turn);
-            let jittered = pause.mul_f64(rand::random_range(0.5..=1.0));
-            tokio::time::sleep(asked_for.unwrap_or_default().clamp(jittered, LONGEST_PAUSE)).await;
-            pause = LONGEST_PAUSE.min(pause * 2);
-            let approval = store.approval(id.as_str(), now().as_millisecond()).await;
-            if approval.is_ok_and(|approval| approval.is_none_or(|approval| approval.status != "pending")) {
-                return tracing::info!(approval = %id, "the approval closed before the webhook took its message");
+    /// Tries once, and then removes the announcement or sets the time of its next try.
+    async fn deliver(&self, announcement: &Announcement, store: &Store) -> sluicegate_store::Result<()> {
+        let Announcement { approval_id: id, message, tries, .. } = announcement;
+        if *tries > 0 {
+            let status = store.approval(id, now()).await?.map(|approval| status_of(approval.facts));
+            if status != Some(ApprovalStatus::Pending) {
+                tracing::info!(approval = %id, "the approval closed before the webhook took its message");
+                return store.remove_announcement(announcement).await;
             }
         }
+        let asked_for = match self.send(id, message).await {
+            Ok(reply) if reply.status().is_success() => return store.remove_announcement(announcement).await,
+            Ok(reply) if reply.status() == StatusCode::GONE => {
+                self.is_gone.store(true, Ordering::Relaxed);
+                let removed = store.remove_all_announcements().await;
+                tracing::error!("the webhook answered 410, and gets nothing more until a reload");
+                return removed;
+            }
+            Ok(reply) => {
+                tracing::warn!(approval = %id, status = reply.status().as_u16(), "the webhook refused a message");
+                retry_after(&reply)
+            }
+            Err(error) => {
+                let cause = root_cause(&error.without_url());
+                tracing::warn!(approval = %id, %cause, "the webhook could not be reached");
+                None
+            }
+        };
+        let pause = LONGEST_PAUSE.min(FIRST_PAUSE * 2_u32.saturating_pow(*tries));
+        let pause = asked_for.unwrap_or_default().clamp(pause.mul_f64(rand::random_range(0.5..=1.0)), LONGEST_PAUSE);
+        store.postpone_announcement(announcement, now() + pause).await
     }
 
     async fn send(&self, id: &ApprovalId, message: &str) -> reqwest::Result<Response> {
@@ -157,6 +138,33 @@ impl Webhook {
     fn signatures(&self, signed: &str) -> String {
         let sign = |key| format!("v1,{}", BASE64_STANDARD.encode(hmac::sign(key, signed.as_bytes())));
         self.keys.iter().map(sign).collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// Delivers the stored messages that are due, with whichever webhook the service's settings have. It never ends.
+pub(crate) async fn deliver_announcements(service: Arc<Service>) {
+    let mut deliveries = JoinSet::new();
+    loop {
+        let changed = service.approvals_changed.notified();
+        while deliveries.len() < MAX_IN_FLIGHT
+            && let Some(webhook) = service.settings().webhook.clone()
+            && !webhook.is_gone.load(Ordering::Relaxed)
+        {
+            let claimed = service.store.claim_announcement(now(), now() + CLAIM).await;
+            let claimed = claimed.inspect_err(|error| tracing::warn!(%error, "the webhook's messages cannot be read"));
+            let Ok(Some(announcement)) = claimed else { break };
+            let store = service.store.clone();
+            deliveries.spawn(async move {
+                if let Err(error) = webhook.deliver(&announcement, &store).await {
+                    tracing::warn!(%error, "a webhook delivery could not be recorded, and will be tried again");
+                }
+            });
+        }
+        tokio::select! {
+            Some(_) = deliveries.join_next() => {}
+            () = changed => {}
+            () = tokio::time::sleep(POLL_INTERVAL) => {}
+        }
     }
 }
 

@@ -2,11 +2,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use sluicegate_api::event::Body;
-use sluicegate_api::ids::{Digest, SessionId, ToolName};
+use sluicegate_api::ids::{CallId, Digest, Name, SessionId, ToolName};
 use sluicegate_api::{AuditPage, Decision, PolicyText, ViolationType};
-use sluicegate_store::AuditFilter;
-use utoipa::IntoParams;
+use sluicegate_store::{AuditFilter, Order};
 use utoipa::openapi::{Object, Type};
+use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Reply};
 use crate::http::auth::Caller;
@@ -27,52 +27,84 @@ pub struct Filter {
     decision: Option<Decision>,
     violation: Option<ViolationType>,
     tool: Option<ToolName>,
+    call_id: Option<CallId>,
+    /// The name of the credential that owns the session.
+    agent: Option<Name>,
     /// Events at or after this time.
     #[param(format = DateTime)]
     since: Option<String>,
+    /// Events before this time.
+    #[param(format = DateTime)]
+    until: Option<String>,
+    /// Default: `oldest`.
+    #[param(inline)]
+    order: Option<First>,
     /// The `next` or `resume` of an earlier page.
-    #[param(value_type = Option<String>, pattern = "^[0-9]{1,18}$")]
-    after: Option<u64>,
+    #[param(pattern = "^[0-9]{1,18}([0-9]{45})?$")]
+    after: Option<String>,
     /// Default: 100.
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<usize>,
+}
+
+/// Which events come first.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum First {
+    Oldest,
+    Newest,
+}
+
+fn time(field: &str, text: Option<&str>) -> Result<Option<Timestamp>, Problem> {
+    // An offset's `+` that was not percent-encoded arrives as a space.
+    let time = text.map(|text| text.parse().or_else(|_| text.replace(' ', "+").parse())).transpose();
+    time.map_err(|_| Problem::invalid(format!("{field}: must be a time such as 2027-01-31T09:00:00Z")))
 }
 
 fn event_types() -> Object {
     Object::builder().schema_type(Type::String).enum_values(Some(Body::NAMES.iter().copied())).build()
 }
 
-/// Read the audit trail, oldest first
+/// Read the audit trail
 ///
 /// An agent reads its own sessions' events. No event holds content.
 #[utoipa::path(get, path = "/audit", tag = "audit", params(Filter),
     responses((status = 200, description = "One page.", body = AuditPage)))]
 pub async fn audit(app: App, caller: Caller, Params(query): Params<Filter>) -> Reply<AuditPage> {
-    if query.kind.as_deref().is_some_and(|kind| !Body::NAMES.contains(&kind)) {
-        return Err(Problem::invalid(format!("type: expected one of {}", Body::NAMES.join(", "))));
+    let kind = query.kind.map(|kind| kind.parse()).transpose();
+    let after = query.after.map(|cursor| cursor.parse()).transpose();
+    let after = after.map_err(|_| Problem::invalid("after: must be a page's next"))?;
+    if caller.owner().zip(query.agent.as_ref()).is_some_and(|(own, asked)| own != asked) {
+        return Err(Problem::forbidden("agent: an agent can read only its own sessions' events"));
     }
-    // An offset's `+` that was not percent-encoded arrives as a space.
-    let parse = |text: &String| text.parse::<Timestamp>().or_else(|_| text.replace(' ', "+").parse());
-    let since = query.since.as_ref().map(parse).transpose();
-    let since = since.map_err(|_| Problem::invalid("since: must be a time such as 2027-01-31T09:00:00Z"))?;
-    let after = query.after.unwrap_or_default();
-    i64::try_from(after).map_err(|_| Problem::invalid("after: must be a page's next"))?;
-    let session_id = query.session_id.as_ref().map(SessionId::as_str);
-    let visible = AuditFilter { owner: caller.owner(), session_id, ..AuditFilter::default() };
+    let visible =
+        AuditFilter { owner: caller.owner(), session_id: query.session_id.as_ref(), ..AuditFilter::default() };
     let filter = AuditFilter {
-        kind: query.kind.as_deref(),
-        decision: query.decision.map(Into::into),
-        violation: query.violation.map(Into::into),
-        tool: query.tool.as_ref().map(ToolName::as_str),
-        since_ms: since.map(Timestamp::as_millisecond),
+        owner: visible.owner.or(query.agent.as_ref()),
+        kind: kind.map_err(|_| Problem::invalid(format!("type: expected one of {}", Body::NAMES.join(", "))))?,
+        decision: query.decision,
+        violation: query.violation,
+        tool: query.tool.as_ref(),
+        call_id: query.call_id.as_ref(),
+        since: time("since", query.since.as_deref())?,
+        until: time("until", query.until.as_deref())?,
+        order: if matches!(query.order, Some(First::Newest)) { Order::NewestFirst } else { Order::OldestFirst },
         ..visible
     };
     let page = app.store.audit(filter, after, page_size(query.limit, 100)?).await?;
-    if page.events.is_empty() && session_id.is_some() && app.store.audit(visible, 0, 1).await?.events.is_empty() {
+    if page.events.is_empty()
+        && visible.session_id.is_some()
+        && app.store.audit(visible, None, 1).await?.events.is_empty()
+    {
         return Err(no_session());
     }
     let events = page.events.into_iter().map(|event| RawValue::from_string(event.json)).collect::<Result<_, _>>()?;
-    Ok(Json(AuditPage { events, next: page.next.map(|next| next.to_string()), resume: page.resume.to_string() }))
+    Ok(Json(AuditPage {
+        events,
+        next: page.next.map(|next| next.to_string()),
+        resume: page.resume.to_string(),
+        went_back: page.went_back,
+    }))
 }
 
 /// The policy in force
@@ -87,7 +119,6 @@ pub async fn current_policy(app: App, _: Caller) -> Json<PolicyText> {
 #[utoipa::path(get, path = "/policies/{digest}", tag = "audit", params(("digest" = Digest, Path)),
     responses((status = 200, description = "The policy.", body = PolicyText)))]
 pub async fn get_policy(app: App, _: Caller, Id(digest): Id<Digest>) -> Reply<PolicyText> {
-    let text =
-        app.store.policy(&digest.to_string()).await?.ok_or_else(|| Problem::not_found("digest: no such policy"))?;
+    let text = app.store.policy(digest).await?.ok_or_else(|| Problem::not_found("digest: no such policy"))?;
     Ok(Json(PolicyText { digest, text }))
 }

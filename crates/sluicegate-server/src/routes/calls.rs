@@ -5,7 +5,7 @@ use super::{App, Reply};
 use crate::http::auth::{Agent, Caller};
 use crate::http::extract::Body;
 use crate::http::reply::Json;
-use crate::sessions::Visit;
+use crate::sessions::SessionAccess;
 
 /// Decide whether a tool call may run
 ///
@@ -13,8 +13,8 @@ use crate::sessions::Visit;
 #[utoipa::path(post, path = "/check-call", tag = "calls", request_body = CheckRequest,
     responses((status = 200, description = "The decision, committed.", body = CheckReply)))]
 pub async fn check_call(app: App, Agent(caller): Agent, Body(request): Body<CheckRequest>) -> Reply<CheckReply> {
-    let visit = Visit::new(&caller, &request.session_id);
-    app.run(visit, |step| ops::check(step, &request)).await.map(Json)
+    let access = SessionAccess::new(&caller, &request.session_id);
+    app.run(access, |step| ops::check(step, &request)).await.map(Json)
 }
 
 /// Commit to calls before reading anything untrusted
@@ -23,7 +23,7 @@ pub async fn check_call(app: App, Agent(caller): Agent, Body(request): Body<Chec
 #[utoipa::path(post, path = "/plan", tag = "calls", request_body = PlanRequest,
     responses((status = 200, description = "The decision, committed.", body = PlanReply)))]
 pub async fn plan(app: App, Agent(caller): Agent, Body(request): Body<PlanRequest>) -> Reply<PlanReply> {
-    app.run(Visit::new(&caller, &request.session_id), |step| ops::plan(step, &request)).await.map(Json)
+    app.run(SessionAccess::new(&caller, &request.session_id), |step| ops::plan(step, &request)).await.map(Json)
 }
 
 /// Judge a call against a given label

@@ -7,7 +7,7 @@ use super::{App, Reply};
 use crate::http::auth::Agent;
 use crate::http::extract::Body;
 use crate::http::reply::Json;
-use crate::sessions::Visit;
+use crate::sessions::SessionAccess;
 
 /// Label content before it reaches the model
 ///
@@ -15,8 +15,8 @@ use crate::sessions::Visit;
 #[utoipa::path(post, path = "/label", tag = "content", request_body = LabelRequest,
     responses((status = 200, description = "What the model may see.", body = LabelReply)))]
 pub async fn label(app: App, Agent(caller): Agent, Body(request): Body<LabelRequest>) -> Reply<LabelReply> {
-    let visit = Visit::new(&caller, &request.session_id);
-    app.run(visit, |step| ops::label(step, &request)).await.map(Json)
+    let access = SessionAccess::new(&caller, &request.session_id);
+    app.run(access, |step| ops::label(step, &request)).await.map(Json)
 }
 
 /// Show a variable to the model
@@ -25,16 +25,16 @@ pub async fn label(app: App, Agent(caller): Agent, Body(request): Body<LabelRequ
 #[utoipa::path(post, path = "/inspect", tag = "content", request_body = InspectRequest,
     responses((status = 200, description = "The decision, and on `allow` the content.", body = InspectReply)))]
 pub async fn inspect(app: App, Agent(caller): Agent, Body(request): Body<InspectRequest>) -> Reply<InspectReply> {
-    let visit = Visit::new(&caller, &request.session_id);
-    app.run(visit, |step| ops::inspect(step, &request)).await.map(Json)
+    let access = SessionAccess::new(&caller, &request.session_id);
+    app.run(access, |step| ops::inspect(step, &request)).await.map(Json)
 }
 
 /// Prepare an answer for the user
 #[utoipa::path(post, path = "/check-output", tag = "content", request_body = OutputRequest,
     responses((status = 200, description = "The decision, and what to deliver.", body = OutputReply)))]
 pub async fn check_output(app: App, Agent(caller): Agent, Body(request): Body<OutputRequest>) -> Reply<OutputReply> {
-    let visit = Visit::new(&caller, &request.session_id);
-    app.run(visit, |step| ops::check_output(step, &request)).await.map(Json)
+    let access = SessionAccess::new(&caller, &request.session_id);
+    app.run(access, |step| ops::check_output(step, &request)).await.map(Json)
 }
 
 /// Pack one turn's prompt as chat messages
@@ -43,6 +43,6 @@ pub async fn check_output(app: App, Agent(caller): Agent, Body(request): Body<Ou
 #[utoipa::path(post, path = "/envelope", tag = "content", request_body = EnvelopeRequest,
     responses((status = 200, description = "The messages, in rank order.", body = EnvelopeReply)))]
 pub async fn envelope(app: App, Agent(caller): Agent, Body(request): Body<EnvelopeRequest>) -> Reply<EnvelopeReply> {
-    let visit = Visit::new(&caller, &request.session_id);
-    app.run(visit, |step| ops::envelope(step, &request)).await.map(Json)
+    let access = SessionAccess::new(&caller, &request.session_id);
+    app.run(access, |step| ops::envelope(step, &request)).await.map(Json)
 }

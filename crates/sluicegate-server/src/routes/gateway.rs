@@ -16,7 +16,8 @@ use crate::http::auth::{Caller, Role};
 use crate::http::extract::{discard, read_bytes};
 use crate::http::problem::Problem;
 use crate::service::Service;
-use crate::sessions::{Intent, Visit};
+use crate::sessions::{Intent, SessionAccess, status_of};
+use sluicegate_api::ApprovalStatus;
 
 pub(crate) async fn gateway(State(service): App, request: Request) -> Response {
     let (head, body) = request.into_parts();
@@ -59,7 +60,8 @@ impl Host for Agent {
         operation: impl FnMut(&mut Step<'_>) -> Result<T, Halt> + Send,
     ) -> Result<T, Fault> {
         let intent = if may_create { Intent::Create { parent: None } } else { Intent::Use };
-        Ok(Box::pin(self.service.run(Visit { intent, ..Visit::new(&self.caller, session) }, operation)).await?)
+        Ok(Box::pin(self.service.run(SessionAccess { intent, ..SessionAccess::new(&self.caller, session) }, operation))
+            .await?)
     }
 
     async fn sessions_marked(&self, mark: Digest, limit: usize) -> Result<Vec<SessionId>, Fault> {
@@ -80,7 +82,7 @@ impl Host for Agent {
     }
 
     async fn await_decision(&self, id: &ApprovalId, deadline: Instant) -> Result<bool, Fault> {
-        Ok(self.service.await_decision(&self.caller, id, deadline).await?.status != "pending")
+        Ok(status_of(self.service.await_decision(&self.caller, id, deadline).await?.facts) != ApprovalStatus::Pending)
     }
 }
 
@@ -98,7 +100,7 @@ impl Screen for Answer {
     }
 
     async fn finish(self) -> Result<String, Fault> {
-        let visit = Visit::new(&self.caller, &self.request.session_id);
-        Ok(self.service.run(visit, |step| ops::check_output(step, &self.request)).await?.display)
+        let access = SessionAccess::new(&self.caller, &self.request.session_id);
+        Ok(self.service.run(access, |step| ops::check_output(step, &self.request)).await?.display)
     }
 }

@@ -3,6 +3,8 @@ use std::time::Duration;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use serde::Serialize;
+use sluicegate_api::ApprovalStatus;
+use sluicegate_store::ApprovalFilter;
 use utoipa::ToSchema;
 
 use super::{App, Reply};
@@ -10,6 +12,7 @@ use crate::http::auth::Caller;
 use crate::http::openapi::DOCUMENT;
 use crate::http::reply::Json;
 use crate::service::now;
+use crate::sessions::facts_behind;
 
 /// A scrape must not time out in the very outage that it would show.
 const COUNT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -40,7 +43,8 @@ pub async fn readyz(app: App) -> Reply<Health> {
     (status = 200, description = "This replica's counts.", body = String, content_type = "application/openmetrics-text",
         example = "sluicegate_pending_approvals 0\n# EOF\n")))]
 pub async fn metrics(app: App, _: Caller) -> impl IntoResponse {
-    let pending = tokio::time::timeout(COUNT_TIMEOUT, app.store.pending_count(now().as_millisecond())).await;
+    let pending = ApprovalFilter { with_facts: Some(&facts_behind(ApprovalStatus::Pending)), ..Default::default() };
+    let pending = tokio::time::timeout(COUNT_TIMEOUT, app.store.count_approvals(pending, now())).await;
     let pending = pending.ok().and_then(Result::ok);
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics.render(pending))
 }

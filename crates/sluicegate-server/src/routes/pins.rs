@@ -2,8 +2,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use sluicegate_api::ids::Name;
 use sluicegate_api::{AcceptPinsRequest, PinChanges, PinsReply, PinsRequest};
-use sluicegate_engine::ops::pins::{self, Subject};
-use sluicegate_store::SessionFilter;
+use sluicegate_engine::ops::pins::{PinnedServer, Pins};
 use utoipa::IntoParams;
 
 use super::{App, Reply};
@@ -11,9 +10,6 @@ use crate::http::auth::{Agent, Approver};
 use crate::http::extract::{Body, Params};
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
-use crate::sessions::{Intent, Visit};
-
-const SESSIONS_AT_A_TIME: usize = 1000;
 
 /// Compare an MCP server's descriptions with their pins
 ///
@@ -22,9 +18,10 @@ const SESSIONS_AT_A_TIME: usize = 1000;
 #[utoipa::path(post, path = "/pins/check", tag = "pins", request_body = PinsRequest,
     responses((status = 200, description = "What to keep from the model.", body = PinsReply)))]
 pub async fn check_pins(app: App, Agent(caller): Agent, Body(request): Body<PinsRequest>) -> Reply<PinsReply> {
-    let id = Subject { credential: caller.name.clone(), server: request.server }.session_id()?;
-    let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id) };
-    app.run(visit, |step| pins::check(step, &request.definitions)).await.map(Json)
+    let of = PinnedServer { credential: caller.name.clone(), server: request.server };
+    app.run_on_log::<Pins, _>(&of.log_id()?, &caller.name, |log, env| log.check(env, &request.definitions))
+        .await
+        .map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -43,16 +40,11 @@ pub async fn list_pin_changes(
     Params(filter): Params<PinFilter>,
 ) -> Reply<PinChanges> {
     let mut changes = Vec::new();
-    let mut after = Some(Subject::PREFIX.to_owned());
-    while let Some(cursor) = after.filter(|cursor| cursor.starts_with(Subject::PREFIX)) {
-        let page = app.store.sessions(SessionFilter::default(), Some(&cursor), SESSIONS_AT_A_TIME).await?;
-        let subjects = page.items.iter().filter_map(|session| Subject::of_session(&session.id));
-        for subject in subjects.filter(|subject| filter.server.as_ref().is_none_or(|name| *name == subject.server)) {
-            let id = subject.session_id()?;
-            let visit = Visit { intent: Intent::Reserved, ..Visit::new(&caller, &id) };
-            changes.extend(app.run(visit, |step| pins::review(step, &subject)).await?);
+    for of in app.store.logs_under(PinnedServer::PREFIX).await?.iter().filter_map(PinnedServer::of_log) {
+        if filter.server.as_ref().is_none_or(|name| *name == of.server) {
+            changes
+                .extend(app.run_on_log::<Pins, _>(&of.log_id()?, &caller.name, |log, env| log.review(env, &of)).await?);
         }
-        after = page.next;
     }
     Ok(Json(PinChanges { changes }))
 }
@@ -67,8 +59,7 @@ pub async fn accept_pins(
     Approver(caller): Approver,
     Body(request): Body<AcceptPinsRequest>,
 ) -> Result<StatusCode, Problem> {
-    let id = Subject { credential: request.credential, server: request.server }.session_id()?;
-    let visit = Visit { intent: Intent::Reserved, ..Visit::new(&caller, &id) };
-    app.run(visit, |step| pins::accept(step, &request.ids)).await?;
+    let of = PinnedServer { credential: request.credential, server: request.server };
+    app.run_on_log::<Pins, _>(&of.log_id()?, &caller.name, |log, env| log.accept(env, &request.ids)).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -10,7 +10,7 @@ use crate::http::extract::Body;
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
 use crate::service::Service;
-use crate::sessions::Visit;
+use crate::sessions::SessionAccess;
 
 /// Have a model with no tools work on variables
 ///
@@ -37,8 +37,8 @@ impl Service {
             schema.map(Schema::compile).transpose().map_err(|error| Problem::invalid(format!("schema: {error}")))
         };
         let mut schema = compile(request.schema.as_ref())?;
-        let visit = Visit::new(caller, &request.session_id);
-        let (reply, allowed) = self.run(visit, |step| ops::begin_quarantine(step, request)).await?;
+        let access = SessionAccess::new(caller, &request.session_id);
+        let (reply, allowed) = self.run(access, |step| ops::begin_quarantine(step, request)).await?;
         let Some((errand, ticket)) = allowed else { return Ok(reply) };
         if errand.schema != request.schema {
             schema = compile(errand.schema.as_ref())?;
@@ -59,7 +59,7 @@ impl Service {
             }
         };
         let LabelReply { items, context } =
-            self.run(visit, |step| ops::finish_quarantine(step, &ticket, answer.as_ref())).await?;
+            self.run(access, |step| ops::finish_quarantine(step, &ticket, answer.as_ref())).await?;
         Ok(QuarantineReply { items, context, ..reply })
     }
 }

@@ -1,9 +1,9 @@
 use axum::http::Uri;
-use jiff::Timestamp;
 use serde::Deserialize;
 use sluicegate_api::ids::SessionId;
 use sluicegate_api::{SessionList, SessionSummary};
-use sluicegate_store::{Ending, Principal, SessionFilter, SessionRow};
+use sluicegate_labels::Principal;
+use sluicegate_store::{SessionFilter, SessionRow};
 use utoipa::IntoParams;
 
 use super::{App, Reply};
@@ -27,14 +27,13 @@ pub struct Filter {
 }
 
 fn summary(row: SessionRow) -> SessionSummary {
-    let time = |ms| Timestamp::from_millisecond(ms).unwrap_or_default();
     SessionSummary {
-        id: row.id,
-        owner: row.owner,
-        parent: row.parent,
-        status: row.ending.map_or("open", Ending::as_str).to_owned(),
-        created_at: time(row.created_ms),
-        active_at: time(row.active_ms),
+        id: row.id.to_string(),
+        owner: row.owner.to_string(),
+        parent: row.parent.map(|id| id.to_string()),
+        status: row.ending.map_or("open", Into::into).to_owned(),
+        created_at: row.created_at,
+        active_at: row.active_at,
     }
 }
 
@@ -51,9 +50,7 @@ pub async fn list_sessions(app: App, caller: Caller, uri: Uri, Params(query): Pa
         return Err(Problem::invalid("tenant_id, user_id: give both, and neither empty"));
     }
     let filter = SessionFilter { owner: caller.owner(), principal: principal.as_ref() };
-    let after = query.after.as_ref().map(SessionId::as_str);
-    let page = app.store.sessions(filter, after, page_size(query.limit, 100)?).await?;
-    let is_reserved = |row: &SessionRow| row.id.parse().is_ok_and(|id: SessionId| id.is_reserved());
-    let sessions = page.items.into_iter().filter(|row| !is_reserved(row)).map(summary).collect();
-    Ok(Json(SessionList { sessions, next: page.next }))
+    let page = app.store.sessions(filter, query.after.as_ref(), page_size(query.limit, 100)?).await?;
+    let sessions = page.items.into_iter().map(summary).collect();
+    Ok(Json(SessionList { sessions, next: page.next.map(|id| id.to_string()) }))
 }

@@ -8,7 +8,7 @@ use sluicegate_api::{
 use sluicegate_engine::session::{Kind, Meta};
 use sluicegate_engine::{Step, ops};
 use sluicegate_labels::Label;
-use sluicegate_store::{Ending, Error};
+use sluicegate_store::Ending;
 use utoipa::{IntoParams, ToSchema};
 
 use super::{App, Reply};
@@ -17,7 +17,7 @@ use crate::http::extract::{Body, Id, Params, page_size};
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
 use crate::service::Service;
-use crate::sessions::{Intent, Visit, no_session};
+use crate::sessions::{Intent, SessionAccess, no_session};
 
 /// A body that may be left out, and that has no fields to mistype.
 #[derive(Deserialize)]
@@ -41,12 +41,15 @@ pub async fn create_session(
         return Err(Problem::invalid("id: must not start with ~, or be . or .."));
     }
     if let Some(parent) = &request.parent
-        && app.run(Visit::new(&caller, parent), |step| Ok(step.session().parent.is_some())).await?
+        && app.run(SessionAccess::new(&caller, parent), |step| Ok(step.session().parent.is_some())).await?
     {
         return Err(Problem::invalid("parent: a child session cannot have children"));
     }
-    let visit = Visit { intent: Intent::Create { parent: request.parent.as_ref() }, ..Visit::new(&caller, &id) };
-    let (is_new, session) = app.run(visit, |step| Ok((ops::create(step, &request)?, ops::describe(step)))).await?;
+    let access = SessionAccess {
+        intent: Intent::Create { parent: request.parent.as_ref() },
+        ..SessionAccess::new(&caller, &id)
+    };
+    let (is_new, session) = app.run(access, |step| Ok((ops::create(step, &request)?, ops::describe(step)))).await?;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(session)))
 }
 
@@ -96,17 +99,23 @@ pub async fn get_session(
 ) -> Reply<SessionState> {
     let limit = page_size(page.limit, 1000)?;
     let (session, calls) =
-        app.run(Visit::new(&caller, &id), |step| Ok((ops::describe(step), ops::open_calls(step)))).await?;
-    let log = app.store.load(id.as_str()).await?.ok_or_else(no_session)?.log;
-    let stored = app.store.variable_metas(&log, page.after.map(|id| id.to_string()).as_deref(), limit).await?;
+        app.run(SessionAccess::new(&caller, &id), |step| Ok((ops::describe(step), ops::open_calls(step)))).await?;
+    let log = app.store.load(&id).await?.ok_or_else(no_session)?.log;
+    let stored = app.store.variable_metas(&log, page.after, limit).await?;
     let mut variables = Vec::new();
     for variable in stored.items {
         let Meta { label, origin, kind, label_of, .. } = serde_json::from_slice(&variable.meta)?;
         if kind != Kind::Internal {
-            variables.push(VariableState { id: variable.id, label, label_of, origin, sealed: kind.is_secret() });
+            variables.push(VariableState {
+                id: variable.id.to_string(),
+                label,
+                label_of,
+                origin,
+                sealed: kind.is_secret(),
+            });
         }
     }
-    Ok(Json(SessionState { session, calls, variables, next: stored.next }))
+    Ok(Json(SessionState { session, calls, variables, next: stored.next.map(|id| id.to_string()) }))
 }
 
 /// Start a run
@@ -121,7 +130,7 @@ pub async fn start_run(
     Id(id): Id<SessionId>,
     Body(request): Body<RunRequest>,
 ) -> Reply<SessionReply> {
-    app.run(Visit::new(&caller, &id), |step| Ok(ops::start_run(step, &request))).await.map(Json)
+    app.run(SessionAccess::new(&caller, &id), |step| Ok(ops::start_run(step, &request))).await.map(Json)
 }
 
 /// State that the model's history was cut where it first became untrusted
@@ -136,7 +145,7 @@ pub async fn forget(
     Id(id): Id<SessionId>,
     Body(request): Body<ForgetRequest>,
 ) -> Reply<LabelReply> {
-    app.run(Visit::new(&caller, &id), |step| ops::forget(step, &request)).await.map(Json)
+    app.run(SessionAccess::new(&caller, &id), |step| ops::forget(step, &request)).await.map(Json)
 }
 
 /// End a child session, and give its one value to its parent
@@ -149,7 +158,7 @@ pub async fn return_to_parent(
     Id(id): Id<SessionId>,
     Body(request): Body<ReturnRequest>,
 ) -> Reply<LabelReply> {
-    app.run(Visit::new(&caller, &id), |step| ops::return_to_parent(step, &request)).await.map(Json)
+    app.run(SessionAccess::new(&caller, &id), |step| ops::return_to_parent(step, &request)).await.map(Json)
 }
 
 /// Lift the lock that a block pattern set
@@ -163,7 +172,7 @@ pub async fn unlock_session(
     Id(id): Id<SessionId>,
     Body(request): Body<UnlockRequest>,
 ) -> Reply<SessionReply> {
-    app.run(Visit::new(&caller, &id), |step| ops::unlock(step, &request)).await.map(Json)
+    app.run(SessionAccess::new(&caller, &id), |step| ops::unlock(step, &request)).await.map(Json)
 }
 
 /// Remove a session's stored content, and retire its id
@@ -203,11 +212,10 @@ impl Service {
             operation(step);
             Ok(())
         };
-        self.run(Visit { intent: Intent::End(ending), ..Visit::new(caller, id) }, end).await?;
+        self.run(SessionAccess { intent: Intent::End(ending), ..SessionAccess::new(caller, id) }, end).await?;
         let mut ended = vec![id.clone()];
-        for child in self.store.children(id.as_str()).await? {
-            let child = child.parse().map_err(|_| Error::Damaged("a session's id is unreadable"))?;
-            self.run(Visit { intent: Intent::End(ending), ..Visit::new(caller, &child) }, end).await?;
+        for child in self.store.children(id).await? {
+            self.run(SessionAccess { intent: Intent::End(ending), ..SessionAccess::new(caller, &child) }, end).await?;
             ended.push(child);
         }
         Ok(ended)

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 use sluicegate_api::ids::SessionId;
 use sluicegate_api::{Flaw, FlawType, Verification};
-use sluicegate_store::{self as store, EventId};
+use sluicegate_store::EventId;
 use utoipa::IntoParams;
 
 use super::{App, Reply};
@@ -11,7 +11,7 @@ use crate::http::problem::Problem;
 use crate::http::reply::Json;
 use crate::sessions::no_session;
 
-const EVENTS_PER_PAGE: usize = 2000;
+const ROWS_PER_PAGE: usize = 2000;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -22,13 +22,18 @@ pub struct Scope {
     after: Option<String>,
 }
 
-fn flaw((EventId { session_id, seq }, flaw): (EventId, store::Flaw)) -> Flaw {
-    let kind = match flaw {
-        store::Flaw::Edited => FlawType::Edited,
-        store::Flaw::Removed => FlawType::Removed,
-        store::Flaw::Reordered => FlawType::Reordered,
-    };
-    Flaw { session_id, seq, kind }
+/// How far a verification has got. It checks each session's events, and then the order of the trail.
+enum Progress {
+    Events(Option<EventId>),
+    Order(Option<i64>),
+}
+
+impl Progress {
+    fn read(text: &str) -> Option<Self> {
+        let Some((seq, session)) = text.split_once('_') else { return Some(Self::Order(Some(text.parse().ok()?))) };
+        let session_id = String::from_utf8(hex::decode(session).ok()?).ok().filter(|id| !id.contains('\0'))?;
+        Some(Self::Events(Some(EventId { session_id, seq: seq.parse().ok()? })))
+    }
 }
 
 /// Check the hash chains, a page of events at a time
@@ -38,32 +43,41 @@ fn flaw((EventId { session_id, seq }, flaw): (EventId, store::Flaw)) -> Flaw {
     responses((status = 200, description = "What one page showed.", body = Verification)))]
 pub async fn verify(app: App, caller: Caller, Params(scope): Params<Scope>) -> Reply<Verification> {
     caller.in_role(&[Role::Auditor, Role::Approver])?;
-    let after =
-        scope.after.map(|text| read_cursor(&text).ok_or_else(|| Problem::invalid("after: must be a page's next")));
-    let after = after.transpose()?;
-    let session = scope.session_id.as_ref().map(SessionId::as_str);
-    let page = app.store.verify(session, after.as_ref(), EVENTS_PER_PAGE).await?;
-    if session.is_some() && after.is_none() && page.events == 0 {
-        return Err(no_session());
-    }
-    let (committed, unaccounted) = if session.is_none() && page.next.is_none() {
-        let tally = app.store.tally().await?;
-        (tally.committed, Some(tally.committed.saturating_sub(tally.accounted)))
-    } else {
-        (app.store.committed().await?, None)
-    };
-    Ok(Json(Verification {
-        sessions: page.sessions,
-        events: page.events,
-        flaws: page.flaws.into_iter().map(flaw).collect(),
-        committed,
-        unaccounted,
-        next: page.next.map(|next| format!("{}_{}", next.seq, hex::encode(next.session_id))),
-    }))
-}
+    let progress = scope.after.as_deref().map_or(Some(Progress::Events(None)), Progress::read);
+    let mut progress = progress.ok_or_else(|| Problem::invalid("after: must be a page's next"))?;
+    let committed = app.store.committed().await?;
+    let mut reply =
+        Verification { sessions: 0, events: 0, flaws: Vec::new(), committed, unaccounted: None, next: None };
 
-fn read_cursor(text: &str) -> Option<EventId> {
-    let (seq, session) = text.split_once('_')?;
-    let session_id = String::from_utf8(hex::decode(session).ok()?).ok().filter(|id| !id.contains('\0'))?;
-    Some(EventId { session_id, seq: seq.parse().ok()? })
+    if let Progress::Events(after) = &progress {
+        let page = app.store.verify(scope.session_id.as_ref(), after.as_ref(), ROWS_PER_PAGE).await?;
+        if scope.session_id.is_some() && after.is_none() && page.events == 0 {
+            return Err(no_session());
+        }
+        (reply.sessions, reply.events) = (page.sessions, page.events);
+        reply.flaws.extend(page.flaws.into_iter().map(|(EventId { session_id, seq }, kind)| Flaw {
+            session_id,
+            seq,
+            kind,
+        }));
+        reply.next = page.next.map(|next| format!("{}_{}", next.seq, hex::encode(next.session_id)));
+        if reply.next.is_none() && scope.session_id.is_none() {
+            progress = Progress::Order(None);
+        }
+    }
+    if let Progress::Order(after) = progress {
+        let page = app.store.verify_order(after, ROWS_PER_PAGE).await?;
+        reply.flaws.extend(page.breaks.into_iter().map(|seq| Flaw {
+            session_id: String::new(),
+            seq,
+            kind: FlawType::Trail,
+        }));
+        reply.next = page.next.map(|position| position.to_string());
+        if reply.next.is_none() {
+            let tally = app.store.tally().await?;
+            (reply.committed, reply.unaccounted) =
+                (tally.committed, Some(tally.committed.saturating_sub(tally.accounted)));
+        }
+    }
+    Ok(Json(reply))
 }

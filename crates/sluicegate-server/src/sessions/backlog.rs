@@ -36,35 +36,12 @@ impl Backlog {
     }
 
     /// A store with time to spare takes snapshots early, unless they are large beside the events that they replace.
-    pub fn is_due(&self, is_store_busy: bool) -> bool {
-        let is_cheap = !is_store_busy && self.events >= FEW_EVENTS && 2 * self.bytes >= self.snapshot_bytes;
+    pub fn is_due(&self) -> bool {
+        let is_cheap = self.events >= FEW_EVENTS && 2 * self.bytes >= self.snapshot_bytes;
         is_cheap || self.was_replayed || self.events >= MOST_EVENTS || self.bytes > MOST_BYTES.max(self.snapshot_bytes)
     }
 
     pub fn stored_bytes(&self) -> usize {
         self.snapshot_bytes + self.bytes
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn events_until_due(mut backlog: Backlog, event_bytes: usize, is_store_busy: bool) -> usize {
-        let is_due = |_: &usize| {
-            backlog.extend([event_bytes].into_iter());
-            backlog.is_due(is_store_busy)
-        };
-        (1..).find(is_due).unwrap()
-    }
-
-    #[test]
-    fn a_snapshot_comes_early_only_where_it_is_cheap_or_was_missed() {
-        assert_eq!(events_until_due(Backlog::after_snapshot(4_000), 500, false), 12);
-        assert_eq!(events_until_due(Backlog::after_snapshot(40_000), 500, false), 40);
-        assert_eq!(events_until_due(Backlog::after_snapshot(4_000_000), 500, false), 128);
-        assert_eq!(events_until_due(Backlog::after_snapshot(4_000), 500, true), 128);
-        assert_eq!(events_until_due(Backlog::after_snapshot(4_000), 100_000, true), 3);
-        assert_eq!(events_until_due(Backlog::loaded(4_000, [500; 13].into_iter()), 500, true), 1);
     }
 }

@@ -7,7 +7,7 @@ use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
 use sluicegate_api::ids::SessionId;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::persist::Hot;
+use super::persist::CachedSession;
 use super::{PATIENCE, busy};
 use crate::http::problem::Problem;
 
@@ -17,7 +17,7 @@ const LEAST_BYTES: usize = 64 << 10;
 /// Few, since a session must fit in one, and the default grows with the number of cores.
 const SHARDS: usize = 8;
 
-type Slot = Option<Box<Hot>>;
+type Slot = Option<Box<CachedSession>>;
 
 #[derive(Clone)]
 struct Entry {
@@ -34,11 +34,12 @@ impl Weighter<SessionId, Entry> for ByBytes {
     }
 }
 
-/// A slot that is evicted while in use is like another replica's: the store lets only one of the two append.
+/// A session that is evicted while in use can be loaded a second time. The store then lets only one copy commit, as it
+/// does between replicas.
 pub(crate) struct Cache(quick_cache::sync::Cache<SessionId, Entry, ByBytes>);
 
-/// One request's turn at a session.
-pub(super) struct Turn {
+/// A session's place in the cache, which one request has to itself.
+pub(super) struct LockedSlot {
     pub slot: OwnedMutexGuard<Slot>,
     counted_bytes: usize,
 }
@@ -54,25 +55,25 @@ impl Default for Cache {
 }
 
 impl Cache {
-    pub(super) async fn lock(&self, id: &SessionId) -> Result<Turn, Problem> {
+    pub(super) async fn lock(&self, id: &SessionId) -> Result<LockedSlot, Problem> {
         let empty = || Ok::<_, Problem>(Entry { slot: Arc::default(), bytes: LEAST_BYTES });
         let Entry { slot, bytes } = self.0.get_or_insert_with(id, empty)?;
         let slot = tokio::time::timeout(PATIENCE, slot.lock_owned()).await.map_err(|_| busy())?;
-        Ok(Turn { slot, counted_bytes: bytes })
+        Ok(LockedSlot { slot, counted_bytes: bytes })
     }
 
     /// Puts back a session whose changes are all submitted, and evicts others if it has grown.
-    pub(super) fn keep(&self, mut turn: Turn, hot: Box<Hot>) {
-        if !hot.is_worth_caching() {
+    pub(super) fn keep(&self, mut turn: LockedSlot, cached: Box<CachedSession>) {
+        if !cached.is_worth_caching() {
             return;
         }
-        let bytes = hot.footprint().next_multiple_of(LEAST_BYTES).max(LEAST_BYTES);
+        let bytes = cached.footprint().next_multiple_of(LEAST_BYTES).max(LEAST_BYTES);
         if bytes != turn.counted_bytes {
             let entry = Entry { slot: Arc::clone(OwnedMutexGuard::mutex(&turn.slot)), bytes };
             // If the slot has been evicted, this fails or displaces a newer one. Either costs only a reload.
-            let _ = self.0.replace(hot.live.session.id.clone(), entry, true);
+            let _ = self.0.replace(cached.state.session.id.clone(), entry, true);
         }
-        *turn.slot = Some(hot);
+        *turn.slot = Some(cached);
     }
 }
 
@@ -82,16 +83,17 @@ mod tests {
     use sluicegate_engine::ops;
     use sluicegate_labels::Principal;
     use sluicegate_policy::Policy;
-    use sluicegate_store::{Location, MasterKey, Store};
+    use sluicegate_store::{Location, MasterKeys, Store};
 
-    use super::super::{Intent, Visit};
+    use super::super::{Intent, SessionAccess};
     use crate::http::auth::Caller;
     use crate::{Credentials, Role, Service, Settings};
 
     #[tokio::test(flavor = "multi_thread")]
     async fn large_sessions_evict_each_other_long_before_their_number_would() {
         let directory = tempfile::tempdir().unwrap();
-        let store = Store::open(Location::Sqlite(directory.path().join("db")), MasterKey::from([7; 32])).await.unwrap();
+        let store =
+            Store::open(Location::Sqlite(directory.path().join("db")), MasterKeys::from([7; 32])).await.unwrap();
         let settings = Settings::new(Policy::parse("{}", "policy").unwrap(), Credentials::default(), &[]).unwrap();
         let service = Service::start(store, settings, None).await.unwrap();
         service.cache.0.set_capacity(8 << 20);
@@ -100,8 +102,8 @@ mod tests {
         let grants = SessionRequest { principals: Some([principal].into()), ..SessionRequest::default() };
         for number in 0..40 {
             let id = format!("s{number}").parse().unwrap();
-            let visit = Visit { intent: Intent::Create { parent: None }, ..Visit::new(&caller, &id) };
-            service.run(visit, |step| ops::create(step, &grants)).await.unwrap();
+            let access = SessionAccess { intent: Intent::Create { parent: None }, ..SessionAccess::new(&caller, &id) };
+            service.run(access, |step| ops::create(step, &grants)).await.unwrap();
         }
         assert!((1..=20).contains(&service.cache.0.len()), "{} are cached", service.cache.0.len());
     }

@@ -4,10 +4,12 @@
 //! writer's queue. A failure, a panic or a client that disconnects before then leaves the slot empty, and the next
 //! request reloads. The next request need not wait for that commit, since its own fails if that one does.
 
+mod approval_status;
 mod backlog;
 mod cache;
 mod persist;
 mod recall;
+mod service_logs;
 #[cfg(test)]
 mod tests;
 
@@ -15,13 +17,13 @@ use std::time::{Duration, Instant};
 
 use sluicegate_api::event::{Body, Event};
 use sluicegate_api::ids::SessionId;
-use sluicegate_engine::{Halt, Step};
+use sluicegate_engine::{Halt, Recalled, Step, ops};
 use sluicegate_store::{Ending, Error, Receipt};
 
+pub(crate) use self::approval_status::{facts_behind, status_of};
 pub(crate) use self::cache::Cache;
-use self::cache::Turn;
-use self::persist::Hot;
-pub(crate) use self::persist::Summary;
+use self::cache::LockedSlot;
+use self::persist::CachedSession;
 use self::recall::Fetched;
 use crate::http::auth::Caller;
 use crate::http::problem::Problem;
@@ -39,6 +41,7 @@ pub(crate) fn no_session() -> Problem {
     Problem::not_found("session_id: no such session")
 }
 
+/// What a request means to do with a session.
 #[derive(Clone, Copy)]
 pub(crate) enum Intent<'a> {
     Use,
@@ -48,28 +51,26 @@ pub(crate) enum Intent<'a> {
     },
     /// Reaches sessions that have ended too, but not their parents.
     End(Ending),
-    /// Reaches a session that the service keeps for itself, as for pins.
-    Reserved,
 }
 
+/// Who asks for which session, and what for.
 #[derive(Clone, Copy)]
-pub(crate) struct Visit<'a> {
+pub(crate) struct SessionAccess<'a> {
     pub caller: &'a Caller,
     pub id: &'a SessionId,
     pub intent: Intent<'a>,
 }
 
-impl<'a> Visit<'a> {
+impl<'a> SessionAccess<'a> {
     pub fn new(caller: &'a Caller, id: &'a SessionId) -> Self {
         Self { caller, id, intent: Intent::Use }
     }
 
-    fn admit(&self, hot: &Hot) -> Result<(), Problem> {
-        let (is_own, has_ended) = (self.caller.may_see(hot.log.owner()), hot.log.ending().is_some());
+    fn admit(&self, cached: &CachedSession) -> Result<(), Problem> {
+        let (is_own, has_ended) = (self.caller.may_see(cached.log.owner()), cached.log.ending().is_some());
         match self.intent {
             Intent::Create { .. } if has_ended || !is_own => Err(Problem::conflict("id: this id is taken, or retired")),
-            Intent::Use if has_ended || self.id.is_reserved() => Err(no_session()),
-            Intent::End(_) if self.id.is_reserved() => Err(no_session()),
+            Intent::Use if has_ended => Err(no_session()),
             _ if is_own => Ok(()),
             _ => Err(no_session()),
         }
@@ -87,12 +88,15 @@ impl Service {
     /// Runs an operation, as often as it takes: with what it asks for, and afresh if another replica wrote first.
     pub(crate) async fn run<T>(
         &self,
-        visit: Visit<'_>,
+        access: SessionAccess<'_>,
         mut operation: impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
     ) -> Result<T, Problem> {
+        if access.id.is_reserved() {
+            return Err(no_session());
+        }
         let started = Instant::now();
         while started.elapsed() < PATIENCE {
-            let Some(decided) = self.take_turn(visit, &mut operation).await? else { continue };
+            let Some(decided) = self.decide_under_lock(access, &mut operation).await? else { continue };
             if let Some(commit) = decided.commit {
                 match commit.written().await {
                     Err(Error::Stale) => continue,
@@ -109,18 +113,18 @@ impl Service {
     }
 
     /// Decides under the locks of the session and its parent. `None` means that their cached state was stale.
-    async fn take_turn<T>(
+    async fn decide_under_lock<T>(
         &self,
-        visit: Visit<'_>,
+        access: SessionAccess<'_>,
         operation: &mut impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
     ) -> Result<Option<Decided<T>>, Problem> {
-        let mut turn = self.cache.lock(visit.id).await?;
-        let mut own = match (self.take(&mut turn, visit.id).await?, visit.intent) {
-            (Some(hot), _) => hot,
-            (None, Intent::Create { parent }) => Hot::new(&self.store, visit.id, visit.caller, parent),
+        let mut turn = self.cache.lock(access.id).await?;
+        let mut own = match (self.take(&mut turn, access.id).await?, access.intent) {
+            (Some(cached), _) => cached,
+            (None, Intent::Create { parent }) => CachedSession::new(&self.store, access.id, access.caller, parent),
             (None, _) => return Err(no_session()),
         };
-        if let Err(refusal) = visit.admit(&own) {
+        if let Err(refusal) = access.admit(&own) {
             if !own.log.is_written().await {
                 return Ok(None);
             }
@@ -128,12 +132,13 @@ impl Service {
             return Err(refusal);
         }
         let mut parent = None;
-        if let Some(id) = own.parent().filter(|_| !matches!(visit.intent, Intent::End(_))) {
+        if let Some(id) = own.log.parent().cloned().filter(|_| !matches!(access.intent, Intent::End(_))) {
             let mut turn = self.cache.lock(&id).await?;
-            let hot = self.take(&mut turn, &id).await?.filter(|hot| hot.log.ending().is_none());
-            parent = Some((turn, hot.ok_or_else(no_session)?));
+            let cached = self.take(&mut turn, &id).await?.filter(|cached| cached.log.ending().is_none());
+            parent = Some((turn, cached.ok_or_else(no_session)?));
         }
-        let decided = self.decide(visit, &mut own, parent.as_mut().map(|(_, hot)| &mut **hot), operation).await?;
+        let decided =
+            self.decide(access, &mut own, parent.as_mut().map(|(_, cached)| &mut **cached), operation).await?;
         if decided.is_some() {
             self.cache.keep(turn, own);
             if let Some((turn, parent)) = parent {
@@ -143,36 +148,55 @@ impl Service {
         Ok(decided)
     }
 
-    async fn take(&self, turn: &mut Turn, id: &SessionId) -> Result<Option<Box<Hot>>, Problem> {
-        match turn.slot.take().filter(|hot| !hot.log.is_spent()) {
-            Some(hot) => {
-                own_thread::take_for(hot.snapshot_bytes()).await;
-                Ok(Some(hot))
+    async fn take(&self, turn: &mut LockedSlot, id: &SessionId) -> Result<Option<Box<CachedSession>>, Problem> {
+        match turn.slot.take().filter(|cached| !cached.log.needs_reload()) {
+            Some(cached) => {
+                own_thread::take_for(cached.snapshot_bytes()).await;
+                Ok(Some(cached))
             }
-            None => Box::pin(Hot::load(&self.store, id)).await,
+            None => Box::pin(self.load(id)).await,
+        }
+    }
+
+    /// Loads a session. If the store has been restored since its last event, the engine records that first.
+    async fn load(&self, id: &SessionId) -> Result<Option<Box<CachedSession>>, Problem> {
+        loop {
+            let mut loaded = CachedSession::load(&self.store, id).await?;
+            let is_due =
+                |cached: &&mut Box<CachedSession>| cached.log.predates_restore() && cached.log.ending().is_none();
+            let Some(cached) = loaded.as_mut().filter(is_due) else { return Ok(loaded) };
+            let (actor, nothing) = ("restore".parse().expect("a valid name"), Recalled::default());
+            let _ = Step::run(self.settings().env(&actor, &nothing), &mut cached.state, None, |step| {
+                ops::restored(step);
+                Ok(())
+            });
+            match self.store.commit(vec![cached.append(None, None, &mut Vec::new())?]).await {
+                Err(Error::Stale) => {}
+                committed => return Ok(committed.map(|()| loaded)?),
+            }
         }
     }
 
     async fn decide<T>(
         &self,
-        visit: Visit<'_>,
-        own: &mut Hot,
-        mut parent: Option<&mut Hot>,
+        access: SessionAccess<'_>,
+        own: &mut CachedSession,
+        mut parent: Option<&mut CachedSession>,
         operation: &mut impl FnMut(&mut Step<'_>) -> Result<T, Halt>,
     ) -> Result<Option<Decided<T>>, Problem> {
         let settings = self.settings();
         let mut fetched = Fetched::default();
         let outcome = loop {
             let outcome = {
-                let env = settings.env(&visit.caller.name, &fetched.recalled);
-                Step::run(env, &mut own.live, parent.as_mut().map(|hot| &mut hot.live), |step| operation(step))
+                let env = settings.env(&access.caller.name, &fetched.recalled);
+                Step::run(env, &mut own.state, parent.as_mut().map(|cached| &mut cached.state), |step| operation(step))
             };
             assert!(outcome.is_ok() || !own.has_changes(), "an operation halts before it changes anything");
             match outcome {
                 Ok(reply) => break Ok(reply),
                 Err(Halt::Refused(refusal)) => break Err(Problem::from(refusal)),
                 Err(Halt::Need(need)) => {
-                    let parent = parent.as_ref().map(|hot| &hot.log);
+                    let parent = parent.as_ref().map(|cached| &cached.log);
                     // What it needs may be in a commit that is still on its way.
                     for log in parent.into_iter().chain([&own.log]) {
                         if !log.is_written().await {
@@ -183,16 +207,16 @@ impl Service {
                 }
             }
         };
-        let ending = match visit.intent {
+        let ending = match access.intent {
             Intent::End(ending) => Some(ending),
             _ => None,
         };
         let (mut appends, mut events) = (Vec::with_capacity(1), Vec::new());
-        for hot in [Some(own), parent].into_iter().flatten() {
-            if hot.has_changes() {
-                appends.push(hot.append(ending, self.store.is_busy(), &mut events)?);
-            } else if hot.log.seq() > 0 && !self.store.is_current(&hot.log).await? {
-                // Only an append shows by itself that the state which it was decided on was current.
+        for cached in [Some(own), parent].into_iter().flatten() {
+            if cached.has_changes() {
+                appends.push(cached.append(ending, Some(&settings), &mut events)?);
+            } else if cached.log.seq() > 0 && !self.store.is_current(&cached.log).await? {
+                // A commit fails if its session was stale. With nothing to commit, the store has to be asked.
                 return Ok(None);
             }
         }
@@ -203,9 +227,6 @@ impl Service {
             Err(Error::Stale) => return Ok(None),
             commit => commit?,
         };
-        if let Some(webhook) = &settings.webhook {
-            webhook.announce(&events, &commit, &settings.policy, &self.store);
-        }
         Ok(Some(Decided { outcome, commit: Some(commit), events }))
     }
 }

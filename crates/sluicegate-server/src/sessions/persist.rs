@@ -1,67 +1,55 @@
-//! Between the engine's values and the store's bytes.
+//! Between the engine's values and the store's rows.
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-use sluicegate_api::event::{ApprovalChange, Body, Event, without_personal_parts};
-use sluicegate_api::ids::{CallId, SessionId, ToolName};
+use sluicegate_api::event::{ApprovalChange, Body, Event};
+use sluicegate_api::ids::SessionId;
 use sluicegate_engine::session::Session;
 use sluicegate_engine::{Changes, LoadedSession};
+use sluicegate_labels::Principal;
 use sluicegate_store::{self as store, Append, Ending, Loaded, Log, NewApproval, NewEvent, Store};
 
 use super::backlog::Backlog;
 use crate::http::auth::Caller;
 use crate::http::problem::Problem;
 use crate::limits::own_thread;
+use crate::service::Settings;
 
-const USUAL_EVENT_BYTES: usize = 640;
-
-pub(super) struct Hot {
-    pub live: LoadedSession,
+/// A session as the engine has it, with its place in the store.
+pub(super) struct CachedSession {
+    pub state: LoadedSession,
     pub log: Log,
     backlog: Backlog,
 }
 
-/// What anyone who may know of an approval may know.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Summary {
-    pub call_id: CallId,
-    pub tool: ToolName,
-}
-
-impl Hot {
+impl CachedSession {
     pub fn new(store: &Store, id: &SessionId, owner: &Caller, parent: Option<&SessionId>) -> Box<Self> {
-        let log = store.new_log(id.as_str(), owner.name.as_str(), parent.map(SessionId::as_str));
-        let live = LoadedSession::new(Session::new(id.clone()), log.digest_key());
-        Box::new(Self { live, log, backlog: Backlog::default() })
+        let log = store.new_log(id, &owner.name, parent);
+        let state = LoadedSession::new(Session::new(id.clone()), log.digest_key());
+        Box::new(Self { state, log, backlog: Backlog::default() })
     }
 
     pub async fn load(store: &Store, id: &SessionId) -> Result<Option<Box<Self>>, Problem> {
-        let Some(Loaded { log, snapshot, events }) = store.load(id.as_str()).await? else { return Ok(None) };
-        let mut session = Session::new(id.clone());
+        let Some(Loaded { log, snapshot, events }) = store.load(id).await? else { return Ok(None) };
         let snapshot_bytes = snapshot.as_ref().map_or(0, |snapshot| snapshot.state.len());
         let backlog = Backlog::loaded(snapshot_bytes, events.iter().map(|event| event.json.len()));
         own_thread::take_for(backlog.stored_bytes()).await;
-        if log.ending().is_some() {
-            session.seq = log.seq();
-        } else {
-            if let Some(snapshot) = &snapshot {
-                session = serde_json::from_slice(&snapshot.state)?;
-            }
-            for event in events {
-                session.apply(&serde_json::from_str(&event.json)?);
-            }
+        let snapshot = snapshot.map(|snapshot| serde_json::from_slice(&snapshot.state)).transpose()?;
+        let mut session = snapshot.unwrap_or_else(|| Session::new(id.clone()));
+        for event in events {
+            session.apply(&serde_json::from_str(&event.json)?);
         }
-        let live = LoadedSession::new(session, log.digest_key());
-        Ok(Some(Box::new(Self { live, log, backlog })))
-    }
-
-    pub fn parent(&self) -> Option<SessionId> {
-        self.log.parent()?.parse().ok()
+        // An ended session comes without its events.
+        session.seq = log.seq();
+        if log.ending().is_none() && session.parent.as_ref() != log.parent() {
+            return Err(store::Error::Damaged("a session's parent is not the one in its events").into());
+        }
+        let state = LoadedSession::new(session, log.digest_key());
+        Ok(Some(Box::new(Self { state, log, backlog })))
     }
 
     pub fn has_changes(&self) -> bool {
-        !self.live.changes.events.is_empty()
+        !self.state.changes.events.is_empty()
     }
 
     /// An ended session's key and secrets do not stay in memory.
@@ -75,75 +63,62 @@ impl Hot {
 
     /// An estimate of its memory. The state is a fold of what is stored, so it is about that large at most.
     pub fn footprint(&self) -> usize {
-        self.backlog.stored_bytes() + self.live.secrets_footprint()
+        self.backlog.stored_bytes() + self.state.secrets_footprint()
     }
 
-    /// Takes the session's changes, as the store wants them. Its events move to `taken`.
+    /// Takes the session's changes, with a snapshot if one is due. Its events move to `taken`.
     pub fn append(
         &mut self,
         ending: Option<Ending>,
-        is_busy: bool,
+        settings: Option<&Settings>,
         taken: &mut Vec<Event>,
     ) -> Result<Append<'_>, Problem> {
-        let Changes { mut events, variables, approvals, marks, needs_snapshot, .. } =
-            std::mem::take(&mut self.live.changes);
-        let session = &self.live.session;
-        let mut append = Append::new(&mut self.log, events.iter().map(new_event).collect::<Result<_, _>>()?);
-        (append.ending, append.marks) = (ending, marks);
-        let length = |event: &NewEvent| event.private.as_ref().map_or(event.public.len(), Vec::len);
-        self.backlog.extend(append.events.iter().map(length));
-        if ending.is_none() && (needs_snapshot || self.backlog.is_due(is_busy)) {
-            self.backlog = Backlog::after_snapshot(append.snapshot.insert(serde_json::to_vec(session)?).len());
+        let mut changes = std::mem::take(&mut self.state.changes);
+        let mut append = Append { ending, ..append(&mut self.log, &changes, settings)? };
+        self.backlog.extend(append.events.iter().map(NewEvent::bytes));
+        if ending.is_none() && self.backlog.is_due() {
+            let snapshot = append.snapshot.insert(serde_json::to_vec(&self.state.session)?);
+            self.backlog = Backlog::after_snapshot(snapshot.len());
         }
-        for (id, variable) in variables {
-            let (meta, content) = (serde_json::to_vec(&variable.meta)?, serde_json::to_vec(&variable.content)?);
-            append.variables.push(store::Variable { id: id.to_string(), meta, content });
-        }
-        for event in &events {
-            let Body::Approval(ApprovalChange { approval_id, call_id, tool, status, binding, .. }) = &event.body else {
-                continue;
-            };
-            match binding.as_ref().zip(approvals.iter().find(|(id, _)| id == approval_id)) {
-                Some((binding, (_, detail))) => append.opened.push(NewApproval {
-                    id: approval_id.to_string(),
-                    expires_ms: binding.expires_at.as_millisecond(),
-                    summary: serde_json::to_string(&Summary { call_id: call_id.clone(), tool: tool.clone() })?,
-                    detail: serde_json::to_vec(detail)?,
-                }),
-                None => {
-                    append.changed.push(store::ApprovalChange { id: approval_id.to_string(), status: status.into() })
-                }
-            }
-        }
-        append.principals = principals(&events);
-        taken.append(&mut events);
+        taken.append(&mut changes.events);
         Ok(append)
     }
 }
 
-fn new_event(event: &Event) -> serde_json::Result<NewEvent> {
-    let mut whole = Vec::with_capacity(USUAL_EVENT_BYTES);
-    serde_json::to_writer(&mut whole, event)?;
-    let whole = String::from_utf8(whole).expect("JSON is UTF-8");
-    let (public, private) = match without_personal_parts(&whole)? {
-        Some(public) => (public, Some(whole.into_bytes())),
-        None => (whole, None),
-    };
-    let index = event.body.index();
-    Ok(NewEvent {
-        time_ms: event.time.as_millisecond(),
-        kind: event.body.name(),
-        decision: index.decision.map(Into::into),
-        tool: index.tool.map(|tool| tool.as_str().to_owned()),
-        call_id: index.call_id.map(|id| id.as_str().to_owned()),
-        violations: index.violations.iter().map(|violation| violation.kind.into()).collect(),
-        public,
-        private,
-    })
+/// The engine's changes as rows. New approvals are announced to the webhook of `settings`.
+pub(super) fn append<'a>(
+    log: &'a mut Log,
+    changes: &Changes,
+    settings: Option<&Settings>,
+) -> Result<Append<'a>, Problem> {
+    let mut append = Append::new(log, changes.events.iter().map(NewEvent::from).collect());
+    for (id, variable) in &changes.variables {
+        let (meta, content) = (serde_json::to_vec(&variable.meta)?, serde_json::to_vec(&variable.content)?);
+        append.variables.push(store::Variable { id: *id, meta, content });
+    }
+    for event in &changes.events {
+        let Body::Approval(ApprovalChange { approval_id, call_id, tool, status, binding, .. }) = &event.body else {
+            continue;
+        };
+        match binding.as_ref().zip(changes.approvals.iter().find(|(id, _)| id == approval_id)) {
+            Some((binding, (_, detail))) => append.opened.push(NewApproval {
+                id: approval_id.clone(),
+                call_id: call_id.clone(),
+                tool: tool.clone(),
+                status: *status,
+                expires_at: binding.expires_at,
+                detail: serde_json::to_vec(detail)?,
+                announcement: settings.and_then(|settings| settings.webhook.as_ref()?.message(event, &settings.policy)),
+            }),
+            None => append.changed.push((approval_id.clone(), *status)),
+        }
+    }
+    (append.principals, append.marks) = (principals(&changes.events), changes.marks.clone());
+    Ok(append)
 }
 
 /// Those for whom the session acts, and those whose data it was given, so that erasure can find it by either.
-fn principals(events: &[Event]) -> Vec<store::Principal> {
+fn principals(events: &[Event]) -> Vec<Principal> {
     let mut principals = BTreeSet::new();
     for event in events {
         match &event.body {
@@ -154,9 +129,5 @@ fn principals(events: &[Event]) -> Vec<store::Principal> {
             _ => {}
         }
     }
-    principals
-        .into_iter()
-        .cloned()
-        .map(|one| store::Principal { tenant_id: one.tenant_id, user_id: one.user_id })
-        .collect()
+    principals.into_iter().cloned().collect()
 }

@@ -16,7 +16,7 @@ pub(super) struct Fetched {
 }
 
 impl Fetched {
-    /// About the most that the variables can expand to. Each reference beyond one to an id can double it.
+    /// An estimate of the most that the variables can expand to. Each repeated reference to one can double it.
     fn expansion(&self) -> Size {
         let Size { bytes, values, references } = self.variables;
         let repeats = (limits::input_size().references + references).saturating_sub(self.recalled.variables.len());
@@ -28,7 +28,7 @@ impl Fetched {
     pub async fn fetch(&mut self, store: &Store, need: Need, own: &Log, parent: Option<&Log>) -> Result<(), Problem> {
         match need {
             Need::Call(id) => {
-                let stored = store.events_of_call(own, id.as_str()).await?;
+                let stored = store.events_of_call(own, &id).await?;
                 let events = stored.iter().map(|event| serde_json::from_str(&event.json)).collect::<Result<_, _>>()?;
                 self.recalled.calls.insert(id, events);
             }
@@ -40,10 +40,10 @@ impl Fetched {
                     self.fetch_variables(store, parent, &ids).await?;
                 }
                 for id in ids {
-                    // Its origin counts the parent's events. Among the child's, it came with the first.
+                    // Its own origin is an event of the parent. For the child, it came with the first event.
                     if let Some(inherited) = self.recalled.variables.entry(id).or_default() {
-                        let parent = own.parent().and_then(|id| id.parse().ok());
-                        let origin = parent.map(|id| Box::new(inherited.meta.origin.in_session(&id)));
+                        let parent = own.parent();
+                        let origin = parent.map(|id| Box::new(inherited.meta.origin.in_session(id)));
                         inherited.meta.origin = Cause { origin, ..Cause::via(1, Via::Parent) };
                     }
                 }
@@ -57,10 +57,9 @@ impl Fetched {
         if ids.is_empty() {
             return Ok(());
         }
-        let names: Vec<String> = ids.iter().map(ToString::to_string).collect();
-        let stored = match store.variables(log, &names, limits::ALLOWANCE).await {
+        let stored = match store.variables(log, ids, limits::ALLOWANCE).await {
             Err(Error::TooLarge(bytes)) if !self.make_room(Size::at_least(bytes)).await? => return Ok(()),
-            Err(Error::TooLarge(bytes)) => store.variables(log, &names, bytes).await?,
+            Err(Error::TooLarge(bytes)) => store.variables(log, ids, bytes).await?,
             stored => stored?,
         };
         let mut size = Size::default();
@@ -72,11 +71,10 @@ impl Fetched {
         }
         self.variables += size;
         for variable in stored {
-            let id = variable.id.parse().map_err(|_| Error::Damaged("a variable's id is unreadable"))?;
             let content = json::parse(&variable.content)?;
             self.recalled
                 .variables
-                .insert(id, Some(Variable { meta: serde_json::from_slice(&variable.meta)?, content }));
+                .insert(variable.id, Some(Variable { meta: serde_json::from_slice(&variable.meta)?, content }));
         }
         Ok(())
     }

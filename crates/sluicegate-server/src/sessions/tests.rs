@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use sluicegate_api::ids::SessionId;
 use sluicegate_engine::ops;
 use sluicegate_policy::Policy;
-use sluicegate_store::{Location, MasterKey, Store};
+use sluicegate_store::{Location, MasterKeys, Store};
 
-use super::{Hot, Intent, Visit};
+use super::{CachedSession, Intent, SessionAccess};
 use crate::http::auth::Caller;
 use crate::{Credentials, Role, Service, Settings};
 
@@ -36,7 +36,7 @@ fn request<T: DeserializeOwned>(json: Value) -> T {
 }
 
 async fn walk(location: Location) {
-    let store = Store::open(location, MasterKey::from([7; 32])).await.unwrap();
+    let store = Store::open(location, MasterKeys::from([7; 32])).await.unwrap();
     let settings = Settings::new(Policy::parse(POLICY, "policy").unwrap(), Credentials::default(), &[]).unwrap();
     let service = Service::start(store, settings, None).await.unwrap();
     let caller = Caller { name: "agent".parse().unwrap(), role: Role::Agent };
@@ -45,8 +45,8 @@ async fn walk(location: Location) {
         let ids: [SessionId; 2] = ["parent", "child"].map(|name| format!("{name}-{seed}").parse().unwrap());
         for (id, parent) in [(&ids[0], None), (&ids[1], Some(&ids[0]))] {
             let grants = request(json!({"parent": parent, "principals": [{"tenant_id": "acme", "user_id": "a"}]}));
-            let visit = Visit { intent: Intent::Create { parent }, ..Visit::new(&caller, id) };
-            service.run(visit, |step| ops::create(step, &grants)).await.unwrap();
+            let access = SessionAccess { intent: Intent::Create { parent }, ..SessionAccess::new(&caller, id) };
+            service.run(access, |step| ops::create(step, &grants)).await.unwrap();
         }
         let (mut values, mut approval) = (vec![json!(0.25), json!({"id": 3, "note": "TICKET-1"})], None);
         for turn in 0..350 {
@@ -57,7 +57,7 @@ async fn walk(location: Location) {
                 (["fetch", "profile", "deploy", "pay"].choose(&mut random), [None, Some("b")].choose(&mut random));
             let (call_id, choice) =
                 (format!("c{}", random.random_range(0..[4, 400][turn % 2])), random.random_range(0..20));
-            let reply = service.run(Visit::new(&caller, id), |step| match choice {
+            let reply = service.run(SessionAccess::new(&caller, id), |step| match choice {
                 0 => ops::label(step, &request(json!({"session_id": id, "channel": "user", "items": [{"content": "Pay 0.25"}]}))).map(|reply| json!(reply)),
                 1 => ops::inspect(step, &request(json!({"session_id": id, "variable_id": value.as_str().unwrap_or("")}))).map(|reply| json!(reply)),
                 2 | 3 => ops::unlock(step, &request(json!({"reason": "fine"}))).map(|reply| json!(reply)),
@@ -72,9 +72,9 @@ async fn walk(location: Location) {
             values.extend(reply["items"][0].get("variable").cloned());
             approval = reply["approval"]["id"].as_str().map(str::to_owned).or(approval);
             if turn % 10 == 0 {
-                let cached = service.cache.lock(id).await.unwrap().slot.as_ref().unwrap().live.session.clone();
+                let cached = service.cache.lock(id).await.unwrap().slot.as_ref().unwrap().state.session.clone();
                 assert_eq!(
-                    Hot::load(&service.store, id).await.unwrap().unwrap().live.session,
+                    CachedSession::load(&service.store, id).await.unwrap().unwrap().state.session,
                     cached,
                     "seed {seed}, turn {turn}"
                 );

@@ -1,27 +1,25 @@
-//! The two databases behind one interface. Reads are the same SQL on both; only writing a batch differs.
+//! The two databases behind one interface. Most SQL is the same on both; `commit/` has what differs.
 
-mod checkpoints;
-mod postgres;
-mod readers;
+mod pool;
+pub(crate) mod postgres;
 mod schema;
-mod sqlite;
+pub(crate) mod sqlite;
 mod statement;
 mod write;
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use readers::{Readers, Source};
-use sqlx::{Connection as _, PgConnection};
+pub(crate) use pool::{Failure, Lease};
+use pool::{Pool, Source};
 pub(crate) use statement::{Row, Statement, Value, sql};
 use tokio::time::timeout;
-pub(crate) use write::{Failure, Head, Table, Write};
+pub(crate) use write::{HeadMove, Table, Write, values};
 
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// A connection unused for this long is tested first, so that a restart of the database fails no later request.
-pub(crate) const TEST_AFTER: Duration = Duration::from_millis(100);
-const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest that one read or one transaction may take.
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Where the store lives. It has no `Debug`, since a URL can hold a password.
 #[derive(Clone)]
@@ -32,33 +30,47 @@ pub enum Location {
 }
 
 #[derive(Clone)]
-pub(crate) struct Db(Readers);
+pub(crate) struct Db {
+    readers: Pool,
+    /// One connection, so that no number of slow reads can hold up a commit.
+    writer: Pool,
+}
 
 impl Db {
+    /// Connects, and brings the schema up to date if it is behind.
     pub async fn open(location: &Location) -> Result<Self> {
-        Ok(Self(match location {
-            Location::Postgres(url) => Readers::new(Source::Postgres(postgres::open(url).await?), postgres::READERS),
-            Location::Sqlite(path) => Readers::new(Source::Sqlite(sqlite::open(path).await?), sqlite::READERS),
-        }))
+        let (source, readers) = match location {
+            Location::Postgres(url) => (Source::Postgres(postgres::Server::at(url)?), postgres::READERS),
+            Location::Sqlite(path) => (Source::Sqlite(sqlite::prepare(path).await?), sqlite::READERS),
+        };
+        let source = Arc::new(source);
+        let db = Self { readers: Pool::new(&source, readers), writer: Pool::new(&source, 1) };
+        schema::upgrade(&db).await?;
+        Ok(db)
     }
 
     pub fn description(&self) -> String {
-        match self.0.source() {
-            Source::Postgres(options) => postgres::describe(options),
+        match self.readers.source() {
+            Source::Postgres(server) => server.description(),
             Source::Sqlite(options) => format!("SQLite at {}", options.get_filename().display()),
         }
     }
 
+    pub fn is_postgres(&self) -> bool {
+        matches!(self.readers.source(), Source::Postgres(_))
+    }
+
     /// The SQL that tests a column against the [`Value::List`] in `parameter`.
     pub fn in_list(&self, parameter: &str) -> String {
-        match self.0.source() {
-            Source::Postgres(_) => format!("= ANY (ARRAY(SELECT json_array_elements_text({parameter}::json)))"),
-            Source::Sqlite(_) => format!("IN (SELECT value FROM json_each({parameter}))"),
+        if self.is_postgres() {
+            format!("= ANY ({parameter})")
+        } else {
+            format!("IN (SELECT value FROM json_each({parameter}))")
         }
     }
 
     pub async fn rows(&self, statement: Statement) -> Result<Vec<Row>> {
-        self.rows_within(READ_TIMEOUT, statement).await
+        self.rows_within(TIMEOUT, statement).await
     }
 
     pub async fn rows_within(&self, limit: Duration, statement: Statement) -> Result<Vec<Row>> {
@@ -66,7 +78,7 @@ impl Db {
         if statement.has_nul() {
             return Ok(Vec::new());
         }
-        timeout(limit, Box::pin(self.0.rows(&statement))).await?
+        timeout(limit, Box::pin(self.readers.run(&[statement]))).await?
     }
 
     pub async fn optional(&self, statement: Statement) -> Result<Option<Row>> {
@@ -77,45 +89,31 @@ impl Db {
         self.optional(statement).await?.ok_or(Error::Damaged("a row that every store has is missing"))
     }
 
-    /// A connection for the writer alone.
-    pub async fn connect(&self) -> Result<Connection> {
-        Ok(match self.0.source() {
-            Source::Postgres(options) => Connection::Postgres(postgres::connect(options).await?),
-            Source::Sqlite(options) => Connection::Sqlite(sqlite::Writer::connect(options, self.clone()).await?),
-        })
+    /// Runs statements as one durable transaction, apart from the sessions' commits, and gives the rows of them all.
+    /// It is sent again if its connection turns out to be closed, so running it twice must be harmless.
+    pub async fn transaction(&self, mut statements: Vec<Statement>) -> Result<Vec<Row>> {
+        let pool = if self.is_postgres() {
+            statements.insert(0, sql(postgres::WRITE_SETTINGS));
+            &self.readers
+        } else {
+            statements.insert(0, sql("BEGIN IMMEDIATE"));
+            statements.push(sql("COMMIT"));
+            &self.writer
+        };
+        timeout(TIMEOUT, Box::pin(pool.run(&statements))).await?
+    }
+
+    /// The connection that sessions' commits go through.
+    pub async fn writer(&self) -> Result<Lease, Failure> {
+        self.writer.lease().await
     }
 
     pub async fn close(&self) {
         // A database that has stopped answering must not hold up a shutdown.
-        let _ = timeout(CONNECT_TIMEOUT, self.0.close()).await;
-    }
-}
-
-pub(crate) enum Connection {
-    Postgres(PgConnection),
-    Sqlite(sqlite::Writer),
-}
-
-impl Connection {
-    /// Commits a batch, and returns the indexes of the writes that it left out as stale.
-    pub async fn write(&mut self, writes: &[&Write]) -> std::result::Result<Vec<usize>, Failure> {
-        match self {
-            Self::Postgres(connection) => postgres::write(connection, writes).await.map_err(postgres::failure),
-            Self::Sqlite(connection) => connection.write(writes).await.map(|()| Vec::new()).map_err(sqlite::failure),
-        }
-    }
-
-    pub async fn is_alive(&mut self) -> bool {
-        match self {
-            Self::Postgres(connection) => matches!(timeout(CONNECT_TIMEOUT, connection.ping()).await, Ok(Ok(()))),
-            Self::Sqlite(_) => true,
-        }
-    }
-
-    pub async fn close(self) -> sqlx::Result<()> {
-        match self {
-            Self::Postgres(connection) => connection.close().await,
-            Self::Sqlite(connection) => connection.close().await,
-        }
+        let _ = timeout(CONNECT_TIMEOUT, async {
+            self.readers.close().await;
+            self.writer.close().await;
+        })
+        .await;
     }
 }

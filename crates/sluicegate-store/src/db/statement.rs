@@ -1,92 +1,72 @@
 //! SQL, values and rows that suit both databases.
 
-use std::{borrow::Cow, sync::Arc};
+use std::{borrow::Cow, str::FromStr};
 
-use sqlx::{
-    AssertSqlSafe, Database, Decode, Encode, Postgres, Row as _, Sqlite, Type, postgres::PgRow, query::Query,
-    sqlite::SqliteRow,
-};
+use jiff::Timestamp;
+use sluicegate_api::ids::{ApprovalId, CallId, Name, SessionId, ToolName, VariableId};
+use sqlx::{Decode, Postgres, Row as _, Sqlite, Type, postgres::PgRow, sqlite::SqliteRow};
 
-use crate::Result;
+use crate::{Error, Result};
 
+#[derive(Clone)]
 pub(crate) enum Value {
     Int(i64),
     Text(Option<Cow<'static, str>>),
-    Shared(Arc<str>),
     Bytes(Option<Vec<u8>>),
     /// For [`Db::in_list`](super::Db::in_list).
     List(Vec<String>),
 }
 
 impl Value {
-    pub fn word(word: Option<&'static str>) -> Self {
-        Self::Text(word.map(Cow::Borrowed))
+    /// The name of an enum's variant, such as a decision or a status.
+    pub fn word(word: impl Into<&'static str>) -> Self {
+        Self::Text(Some(Cow::Borrowed(word.into())))
     }
 
-    pub fn int(&self) -> Option<i64> {
-        if let Self::Int(int) = self { Some(*int) } else { None }
+    pub fn list(items: impl IntoIterator<Item = impl ToString>) -> Self {
+        Self::List(items.into_iter().map(|item| item.to_string()).collect())
     }
 
     pub fn text(&self) -> Option<&str> {
-        match self {
-            Self::Text(text) => text.as_deref(),
-            Self::Shared(text) => Some(text),
-            _ => None,
-        }
-    }
-
-    pub fn bytes(&self) -> Option<&[u8]> {
-        if let Self::Bytes(bytes) = self { bytes.as_deref() } else { None }
+        if let Self::Text(text) = self { text.as_deref() } else { None }
     }
 
     pub fn size(&self) -> usize {
-        self.text().map(str::len).or(self.bytes().map(<[u8]>::len)).unwrap_or(8)
-    }
-
-    pub fn bind_to<'q, DB>(&self, query: Query<'q, DB, DB::Arguments>) -> Query<'q, DB, DB::Arguments>
-    where
-        DB: Database,
-        for<'a> i64: Encode<'a, DB> + Type<DB>,
-        for<'a> Option<&'a str>: Encode<'a, DB> + Type<DB>,
-        for<'a> Option<&'a [u8]>: Encode<'a, DB> + Type<DB>,
-    {
         match self {
-            Self::Int(int) => query.bind(*int),
-            Self::Text(_) | Self::Shared(_) => query.bind(self.text()),
-            Self::Bytes(_) => query.bind(self.bytes()),
-            Self::List(items) => {
-                let items: Vec<_> = items.iter().filter(|item| !item.contains('\0')).map(String::as_str).collect();
-                query.bind(Some(serde_json::Value::from(items).to_string().as_str()))
-            }
+            Self::Text(Some(text)) => text.len(),
+            Self::Bytes(Some(bytes)) => bytes.len(),
+            _ => 8,
         }
     }
 }
 
 macro_rules! value_from {
-    ($($source:ty => $convert:expr;)*) => {$(
+    ($($($source:ty),+ => $convert:expr;)*) => {$($(
         impl From<$source> for Value {
             fn from(value: $source) -> Self {
                 $convert(value)
             }
         }
-    )*};
+    )+)*};
 }
 
 value_from! {
     i64 => Value::Int;
     usize => |size| Value::Int(i64::try_from(size).unwrap_or(i64::MAX));
-    &str => |text: &str| Value::from(text.to_owned());
+    Timestamp => |time: Timestamp| Value::Int(time.as_millisecond());
+    &str, &SessionId, &ApprovalId, &CallId, &ToolName, &Name, VariableId => |text| Value::from(format!("{text}"));
     String => |text| Value::from(Some(text));
     Option<String> => |text: Option<String>| Value::Text(text.map(Cow::Owned));
-    Arc<str> => Value::Shared;
+    &[u8] => |bytes: &[u8]| Value::from(bytes.to_vec());
     Vec<u8> => |bytes| Value::Bytes(Some(bytes));
     Option<Vec<u8>> => Value::Bytes;
 }
 
-/// SQL with its parameters, `$1` on. The text is made only of this crate's literals.
+/// SQL with its parameters: either `$1` on, or a `?` for each in turn. The text is made only of this crate's literals.
+#[derive(Clone)]
 pub(crate) struct Statement {
-    text: String,
-    values: Vec<Value>,
+    pub(super) text: String,
+    pub(super) values: Vec<Value>,
 }
 
 pub(crate) fn sql(text: impl Into<String>) -> Statement {
@@ -97,6 +77,17 @@ impl Statement {
     pub fn bind(mut self, value: impl Into<Value>) -> Self {
         self.values.push(value.into());
         self
+    }
+
+    /// Puts text on either side, which has no parameters of its own.
+    pub fn between(mut self, before: &str, after: &str) -> Self {
+        self.text = format!("{before} {} {after}", self.text);
+        self
+    }
+
+    /// Makes a query of a statement that starts at `FROM`.
+    pub fn select(self, columns: &str) -> Self {
+        self.between(&format!("SELECT {columns}"), "")
     }
 
     /// Adds a condition if there is a value for its `?`.
@@ -116,16 +107,6 @@ impl Statement {
     pub(super) fn has_nul(&self) -> bool {
         self.values.iter().filter_map(Value::text).any(|text| text.contains('\0'))
     }
-
-    pub(super) fn query<DB>(&self) -> Query<'static, DB, DB::Arguments>
-    where
-        DB: Database,
-        for<'a> i64: Encode<'a, DB> + Type<DB>,
-        for<'a> Option<&'a str>: Encode<'a, DB> + Type<DB>,
-        for<'a> Option<&'a [u8]>: Encode<'a, DB> + Type<DB>,
-    {
-        self.values.iter().fold(sqlx::query(AssertSqlSafe(self.text.as_str())), |query, value| value.bind_to(query))
-    }
 }
 
 pub(crate) enum Row {
@@ -134,6 +115,7 @@ pub(crate) enum Row {
 }
 
 impl Row {
+    /// Bytes must be read as a `Vec<u8>`, since Postgres sends them in hex.
     pub fn get<'r, T>(&'r self, column: &str) -> Result<T>
     where
         T: Decode<'r, Postgres> + Type<Postgres> + Decode<'r, Sqlite> + Type<Sqlite>,
@@ -142,5 +124,24 @@ impl Row {
             Self::Postgres(row) => row.try_get(column)?,
             Self::Sqlite(row) => row.try_get(column)?,
         })
+    }
+
+    /// An id or a status, from a column that cannot be null.
+    pub fn parse<T: FromStr>(&self, column: &str) -> Result<T> {
+        self.parse_optional(column)?.ok_or(Error::Damaged("an id or a status is missing"))
+    }
+
+    pub fn parse_optional<T: FromStr>(&self, column: &str) -> Result<Option<T>> {
+        let parsed = self.get::<Option<&str>>(column)?.map(str::parse).transpose();
+        parsed.map_err(|_| Error::Damaged("an id or a status is unreadable"))
+    }
+
+    pub fn time(&self, column: &str) -> Result<Timestamp> {
+        Timestamp::from_millisecond(self.get(column)?).map_err(|_| Error::Damaged("a time is out of range"))
+    }
+
+    /// A hash or a seal. One that is missing or has the wrong length reads as zeros, which match nothing.
+    pub fn digest<const N: usize>(&self, column: &str) -> Result<[u8; N]> {
+        Ok(self.get::<Option<Vec<u8>>>(column)?.and_then(|bytes| bytes.try_into().ok()).unwrap_or([0; N]))
     }
 }

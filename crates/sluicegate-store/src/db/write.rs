@@ -1,90 +1,114 @@
-//! One commit, as rows and statements that either database can merge with others.
+//! One commit, as rows and statements that can be merged with other commits into one transaction.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashSet, fmt::Write as _};
 
-use super::{Statement, Value};
-use crate::{Error, Receipt};
+use sluicegate_api::ids::SessionId;
 
+use super::{Statement, Value, sql};
+use crate::{event::StoredEvent, keys::Seal};
+
+/// Few enough that SQLite keeps a statement prepared for each number of rows.
+const ROWS_PER_STATEMENT: usize = 32;
+
+/// Where a commit's rows go, beside its events and heads.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Table {
-    Events,
     Sessions,
     Snapshots,
     Variables,
     Parts,
     Approvals,
+    /// New statuses for rows of `approvals`.
+    ApprovalStatuses,
+    Announcements,
     Principals,
     Marks,
 }
 
 impl Table {
-    pub const ALL: [Self; 8] = [
-        Self::Events,
+    /// In the order in which they are written.
+    pub const ALL: [Self; 9] = [
         Self::Sessions,
         Self::Snapshots,
         Self::Variables,
         Self::Parts,
         Self::Approvals,
+        Self::ApprovalStatuses,
+        Self::Announcements,
         Self::Principals,
         Self::Marks,
     ];
 
-    /// Its name, and the columns that a row gives values for, in order.
-    pub fn layout(self) -> (&'static str, &'static str) {
+    /// The SQL that goes before and after a query of the new rows.
+    fn sql(self) -> (&'static str, &'static str) {
         match self {
-            Self::Events => {
-                ("events", "session_id, seq, time_ms, type, decision, tool, call_id, violations, hash, public, private")
-            }
-            Self::Sessions => ("sessions", "id, owner, parent, created_ms, wrapped_key"),
-            Self::Snapshots => ("snapshots", "session_id, seq, state"),
-            Self::Variables => ("variables", "session_id, id, seq, ordinal, size, meta, content"),
-            Self::Parts => ("parts", "session_id, upload, part, content"),
-            Self::Approvals => {
-                ("approvals", "id, session_id, owner, seq, created_ms, expires_ms, status, summary, detail")
-            }
-            Self::Marks => ("marks", "digest, created_ms, session_id"),
-            Self::Principals => ("principals", "digest, session_id"),
+            Self::Sessions => ("INSERT INTO sessions (id, owner, parent, created_ms, wrapped_key)", ""),
+            Self::Snapshots => (
+                "INSERT INTO snapshots (session_id, seq, state)",
+                "ON CONFLICT (session_id) DO UPDATE SET seq = excluded.seq, state = excluded.state",
+            ),
+            Self::Variables => ("INSERT INTO variables (session_id, id, seq, ordinal, size, meta, content)", ""),
+            Self::Parts => ("INSERT INTO parts (session_id, upload, part, content)", ""),
+            Self::Approvals => (
+                "INSERT INTO approvals (id, session_id, owner, seq, created_ms, expires_ms, status, summary, detail)",
+                "",
+            ),
+            Self::ApprovalStatuses => (
+                "UPDATE approvals SET status = changed.column3 FROM (",
+                ") AS changed WHERE approvals.id = changed.column1 AND approvals.session_id = changed.column2",
+            ),
+            Self::Announcements => ("INSERT INTO announcements (session_id, approval_id, due_ms, tries, message)", ""),
+            Self::Marks => ("INSERT INTO marks (digest, created_ms, session_id)", "ON CONFLICT DO NOTHING"),
+            Self::Principals => ("INSERT INTO principals (digest, session_id)", "ON CONFLICT DO NOTHING"),
         }
     }
 
-    pub fn on_conflict(self) -> &'static str {
-        match self {
-            Self::Snapshots => "ON CONFLICT (session_id) DO UPDATE SET seq = excluded.seq, state = excluded.state",
-            Self::Principals | Self::Marks => "ON CONFLICT DO NOTHING",
-            _ => "",
-        }
-    }
-
-    /// Its rows in a batch, each with the index of its write.
-    pub fn rows<'a>(self, writes: &[&'a Write]) -> Vec<(usize, &'a [Value])> {
-        let mut rows = Vec::new();
-        for (index, write) in writes.iter().enumerate() {
-            rows.extend(write.rows.iter().filter(|(table, _)| *table == self).map(|(_, row)| (index, row.as_slice())));
-        }
-        rows
+    /// The statements that write this table's rows of a batch, if the SQL condition `guard` holds.
+    pub fn statements(self, writes: &[&Write], guard: &str) -> Vec<Statement> {
+        let rows = writes.iter().flat_map(|write| &write.rows).filter(|(table, _)| *table == self);
+        // One statement cannot change a row twice, so of several with the same id only the last is kept.
+        let (replaces, mut seen) = (matches!(self, Self::Snapshots | Self::ApprovalStatuses), HashSet::new());
+        let rows = rows.rev().filter(|(_, row)| !replaces || seen.insert(row.first().and_then(Value::text)));
+        let (before, after) = self.sql();
+        let statements = values(rows.map(|(_, row)| row.clone()), guard);
+        statements.into_iter().map(|rows| rows.between(before, after)).collect()
     }
 }
 
-/// The seq that a session's last event must have for a write to go ahead.
-pub(crate) struct Head {
-    pub session: Arc<str>,
+/// Queries that between them give these rows, if the SQL condition `guard` holds.
+pub(crate) fn values(rows: impl IntoIterator<Item = Vec<Value>>, guard: &str) -> Vec<Statement> {
+    let (mut rows, mut queries) = (rows.into_iter().peekable(), Vec::new());
+    while rows.peek().is_some() {
+        let mut query = sql("SELECT * FROM (VALUES ");
+        for row in rows.by_ref().take(ROWS_PER_STATEMENT) {
+            let separator = if query.values.is_empty() { "" } else { "," };
+            let _ = write!(query.text, "{separator}(?{})", ",?".repeat(row.len().saturating_sub(1)));
+            query.values.extend(row);
+        }
+        let _ = write!(query.text, ") AS new_rows WHERE {guard}");
+        queries.push(query);
+    }
+    queries
+}
+
+/// A change to a session's head, which goes ahead only if the head still has the seal `from`.
+#[derive(Clone)]
+pub(crate) struct HeadMove {
+    pub session: SessionId,
+    /// `None` for a new session.
+    pub from: Option<Seal>,
+    pub to: Seal,
     pub seq: i64,
-    /// The commit of that event, if this process made it. Another replica's event can have the same seq.
-    pub commit: Option<Receipt>,
-}
-
-impl Head {
-    /// Whether an earlier write of the same batch has the event, so that the database does not have it yet.
-    pub fn is_in_batch(&self) -> bool {
-        self.commit.as_ref().is_some_and(Receipt::is_pending)
-    }
+    /// The era that the session was loaded in.
+    pub era: i64,
 }
 
 #[derive(Default)]
 pub(crate) struct Write {
-    pub heads: Vec<Head>,
+    pub heads: Vec<HeadMove>,
+    pub events: Vec<(SessionId, StoredEvent)>,
     pub rows: Vec<(Table, Vec<Value>)>,
-    /// Run after the rows are inserted, in the same transaction.
+    /// Run after the rows are written, in the same transaction. On Postgres they cost a second round trip.
     pub then: Vec<Statement>,
     /// Whether old copies of what it removes must leave the disk too.
     pub scrub: bool,
@@ -96,37 +120,8 @@ impl Write {
         Self { then: vec![statement], ..Self::default() }
     }
 
-    pub fn follows_a_failure(&self) -> bool {
-        self.heads.iter().any(|head| head.commit.as_ref().is_some_and(Receipt::has_failed))
-    }
-
     pub fn insert(&mut self, table: Table, row: Vec<Value>) {
         self.bytes += row.iter().map(Value::size).sum::<usize>();
         self.rows.push((table, row));
     }
-}
-
-/// A number for each write of a batch. Writes that build on each other share one, and must stand or fall together.
-pub(crate) fn groups(writes: &[&Write]) -> Vec<i64> {
-    let mut groups: Vec<i64> = (0..).take(writes.len()).collect();
-    if !writes.iter().flat_map(|write| &write.heads).any(Head::is_in_batch) {
-        return groups;
-    }
-    let mut last_write_to = HashMap::new();
-    for (index, write) in writes.iter().enumerate() {
-        for earlier in write.heads.iter().filter_map(|head| last_write_to.insert(&head.session, index)) {
-            if let Some((&kept, &merged)) = groups.get(earlier).zip(groups.get(index)) {
-                groups.iter_mut().filter(|group| **group == merged).for_each(|group| *group = kept);
-            }
-        }
-    }
-    groups
-}
-
-/// Why a batch was not acknowledged.
-pub(crate) enum Failure {
-    /// Nothing was written, because of something in the batch.
-    Refused(Error),
-    /// The database or the connection failed, and the batch may have been written.
-    Broken(Error),
 }

@@ -1,41 +1,41 @@
 use std::sync::{Arc, Mutex};
 
 use futures::future::join_all;
-use sluicegate_store::{Append, Error, NewEvent, Tally};
+use sluicegate_store::{Append, AuditFilter, Error, NewEvent, Tally};
 
 use crate::fixture::*;
 
 crate::on_both!(
     a_load_gives_the_snapshot_and_what_follows,
     a_log_that_is_behind_is_stale,
-    a_log_that_is_ahead_is_stale,
+    text_is_never_read_as_sql,
     an_id_is_taken_once,
     two_sessions_commit_together_or_not_at_all,
     bad_commits_fail_alone,
     replicas_that_race_take_each_seq_once,
     an_abandoned_commit_is_still_written,
-    an_edited_event_does_not_load,
+    an_edited_session_does_not_load,
     a_call_has_its_events,
 );
 
 async fn a_load_gives_the_snapshot_and_what_follows(fixture: Fixture) {
     let store = fixture.open().await;
-    assert!(store.load("s").await.unwrap().is_none());
-    let mut log = store.new_log("s", "bot", Some("parent"));
+    assert!(store.load(&name("s")).await.unwrap().is_none());
+    let mut log = new_log(&store, "s", "bot", Some("parent"));
     for state in ["first", "second\0"] {
         store.commit(vec![Append { snapshot: Some(state.into()), ..step(&mut log) }]).await.unwrap();
     }
     store.commit(vec![Append::new(&mut log, vec![event("plain"), personal("cut", "whole \0")])]).await.unwrap();
 
-    let loaded = fixture.open().await.load("s").await.unwrap().unwrap();
+    let loaded = fixture.open().await.load(&name("s")).await.unwrap().unwrap();
     let snapshot = loaded.snapshot.unwrap();
     assert_eq!((snapshot.seq, snapshot.state), (2, b"second\0".to_vec()));
     let events: Vec<_> = loaded.events.iter().map(|event| (event.seq, event.json.as_str())).collect();
     assert_eq!(events, [(3, "plain"), (4, "whole \0")]);
-    assert_eq!((loaded.log.owner(), loaded.log.parent(), loaded.log.seq()), ("bot", Some("parent"), 4));
+    assert_eq!((loaded.log.owner(), loaded.log.parent(), loaded.log.seq()), (&name("bot"), Some(&name("parent")), 4));
     assert_eq!(loaded.log.digest_key(), log.digest_key());
     assert_ne!(session(&store, "other").await.digest_key(), log.digest_key());
-    assert_eq!(store.children("parent").await.unwrap(), ["s"]);
+    assert_eq!(store.children(&name("parent")).await.unwrap(), [name("s")]);
 }
 
 async fn a_log_that_is_behind_is_stale(fixture: Fixture) {
@@ -51,25 +51,32 @@ async fn a_log_that_is_behind_is_stale(fixture: Fixture) {
     assert_eq!((fixture.count("variables").await, fixture.count("snapshots").await), (0, 0));
 }
 
-/// As after a database is restored from a backup under a running server.
-async fn a_log_that_is_ahead_is_stale(fixture: Fixture) {
+async fn text_is_never_read_as_sql(fixture: Fixture) {
     let store = fixture.open().await;
-    let mut log = session(&store, "s").await;
-    append(&store, &mut log, event("lost")).await.unwrap();
-    fixture.tamper("DELETE FROM events WHERE seq = 2").await;
-    assert_eq!(append(&store, &mut log, event("next")).await, Err(Error::Stale));
+    let texts =
+        ["'; --", "\\'", "\\", "\"", "$t$", "a$t", "$t$;SELECT $t$", "$b$", "$$", "$1", "?", "NULL", "{a,b}", " é😀 "];
+    for text in texts {
+        let mut log = new_log(&store, text, text, Some(text));
+        let event = NewEvent { tool: Some(name(text)), call_id: Some(name(text)), ..event(text) };
+        let append = Append { snapshot: Some(text.into()), ..Append::new(&mut log, vec![event]) };
+        store.commit(vec![append]).await.unwrap();
+        assert_eq!(store.load(&name(text)).await.unwrap().unwrap().snapshot.unwrap().state, text.as_bytes());
+        let filter = AuditFilter { tool: Some(&name(text)), owner: Some(&name(text)), ..AuditFilter::default() };
+        assert_eq!(trail(&store, filter).await, [text]);
+    }
+    assert!(is_sound(&store).await);
 }
 
 async fn an_id_is_taken_once(fixture: Fixture) {
     let store = fixture.open().await;
     session(&store, "s").await;
-    assert_eq!(append(&store, &mut store.new_log("s", "thief", None), event("again")).await, Err(Error::Stale));
-    assert_eq!(reload(&store, "s").await.owner(), "agent");
+    assert_eq!(append(&store, &mut new_log(&store, "s", "thief", None), event("again")).await, Err(Error::Stale));
+    assert_eq!(reload(&store, "s").await.owner().as_str(), "agent");
 }
 
 async fn two_sessions_commit_together_or_not_at_all(fixture: Fixture) {
     let store = fixture.open().await;
-    let (mut parent, mut child) = (session(&store, "parent").await, store.new_log("child", "agent", Some("parent")));
+    let (mut parent, mut child) = (session(&store, "parent").await, new_log(&store, "child", "agent", Some("parent")));
     store.commit(vec![step(&mut parent), step(&mut child)]).await.unwrap();
     assert_eq!((parent.seq(), child.seq()), (2, 1));
 
@@ -137,19 +144,38 @@ async fn an_abandoned_commit_is_still_written(fixture: Fixture) {
     assert_eq!(trail(&fixture.open().await, Default::default()).await, ["s", "abandoned", "next"]);
 }
 
-async fn an_edited_event_does_not_load(fixture: Fixture) {
+async fn an_edited_session_does_not_load(fixture: Fixture) {
     let store = fixture.open().await;
-    session(&store, "s").await;
-    fixture.tamper("UPDATE events SET public = 'cleaner'").await;
-    assert!(matches!(store.load("s").await, Err(Error::Damaged(_))));
+    let edits = [
+        "UPDATE events SET public = 'cleaner' WHERE session_id = 'ID'",
+        "UPDATE sessions SET parent = NULL WHERE id = 'ID'",
+        "UPDATE sessions SET owner = 'thief' WHERE id = 'ID'",
+        "UPDATE sessions SET ending = 'deleted' WHERE id = 'ID'",
+        "UPDATE heads SET restored_ms = 5 WHERE session_id = 'ID'",
+        "DELETE FROM heads WHERE session_id = 'ID'",
+        "DELETE FROM events WHERE session_id = 'ID'",
+        "DELETE FROM events WHERE session_id = 'ID' AND seq = 3",
+        "DELETE FROM events WHERE session_id = 'ID' AND seq = 3; UPDATE heads SET seq = 2 WHERE session_id = 'ID'",
+    ];
+    for (n, edit) in edits.into_iter().enumerate() {
+        let id = format!("s{n}");
+        let mut log = new_log(&store, &id, "agent", Some("parent"));
+        store.commit(vec![Append { snapshot: Some(vec![1]), ..step(&mut log) }]).await.unwrap();
+        store.commit(vec![Append::new(&mut log, vec![event("second"), event("third")])]).await.unwrap();
+        fixture.tamper(&edit.replace("ID", &id)).await;
+        assert!(matches!(store.load(&name(&id)).await, Err(Error::Damaged(_))), "{edit}");
+    }
 }
 
 async fn a_call_has_its_events(fixture: Fixture) {
     let store = fixture.open().await;
     let mut log = session(&store, "s").await;
     for (call, text) in [("c1", "check"), ("c2", "other"), ("c1", "label")] {
-        append(&store, &mut log, NewEvent { call_id: Some(call.into()), ..personal("cut", text) }).await.unwrap();
+        append(&store, &mut log, NewEvent { call_id: Some(name(call)), ..personal("cut", text) }).await.unwrap();
     }
-    let events = store.events_of_call(&log, "c1").await.unwrap();
+    let events = store.events_of_call(&log, &name("c1")).await.unwrap();
     assert_eq!(events.iter().map(|event| (event.seq, &*event.json)).collect::<Vec<_>>(), [(2, "check"), (4, "label")]);
+
+    fixture.tamper("UPDATE events SET private = NULL, public = 'cleaner' WHERE seq = 2").await;
+    assert!(matches!(store.events_of_call(&log, &name("c1")).await, Err(Error::Damaged(_))));
 }

@@ -17,8 +17,8 @@ async fn variables_of_any_size_come_back_exactly(fixture: Fixture) {
     let made = sizes.map(|size| variable(&format!("v{size}"), (0..size).map(|n| (n % 251) as u8).collect::<Vec<_>>()));
     store.commit(vec![Append { variables: made.to_vec(), ..step(&mut log) }]).await.unwrap();
 
-    let mut ids: Vec<_> = made.iter().map(|variable| variable.id.as_str()).collect();
-    ids.extend(["v1", "absent", "\"quoted\\", "nul\0"]);
+    let mut ids: Vec<_> = made.iter().map(|variable| variable.id).collect();
+    ids.extend(["v1", "absent"].map(var));
     let mut read = store.variables(&reload(&store, "s").await, &ids, usize::MAX).await.unwrap();
     read.sort_by_key(|variable| variable.content.len());
     assert_eq!(read.len(), made.len());
@@ -33,8 +33,8 @@ async fn a_read_past_its_limit_is_refused(fixture: Fixture) {
     let mut log = session(&store, "s").await;
     let variables = vec![variable("a", [1; 60]), variable("b", [2; 40]), variable("unread", [3; 500])];
     store.commit(vec![Append { variables, ..step(&mut log) }]).await.unwrap();
-    assert_eq!(store.variables(&log, &["a", "b", "a"], 100).await.unwrap().len(), 2);
-    assert_eq!(store.variables(&log, &["a", "b"], 99).await.err(), Some(Error::TooLarge(100)));
+    assert_eq!(store.variables(&log, &["a", "b", "a"].map(var), 100).await.unwrap().len(), 2);
+    assert_eq!(store.variables(&log, &["a", "b"].map(var), 99).await.err(), Some(Error::TooLarge(100)));
 }
 
 async fn variables_list_in_the_order_they_were_made(fixture: Fixture) {
@@ -45,8 +45,8 @@ async fn variables_list_in_the_order_they_were_made(fixture: Fixture) {
         store.commit(vec![Append { variables, ..step(&mut log) }]).await.unwrap();
     }
     let first = store.variable_metas(&log, None, 3).await.unwrap();
-    assert_eq!(first.items.iter().map(|variable| &*variable.id).collect::<Vec<_>>(), ["z", "b", "y"]);
-    let last = store.variable_metas(&log, first.next.as_deref(), 1).await.unwrap();
+    assert_eq!(first.items.iter().map(|variable| variable.id).collect::<Vec<_>>(), ["z", "b", "y"].map(var));
+    let last = store.variable_metas(&log, first.next, 1).await.unwrap();
     assert_eq!((&*last.items[0].meta, last.items[0].size, last.next), (b"about a".as_slice(), 3, None));
 }
 
@@ -64,12 +64,17 @@ async fn a_ciphertext_that_is_moved_does_not_decrypt(fixture: Fixture) {
     let mut log = session(&store, "s").await;
     let variables = vec![variable("public", "hello"), variable("private", "salary")];
     store.commit(vec![Append { variables, ..step(&mut log) }]).await.unwrap();
-    fixture.tamper("UPDATE variables SET content = (SELECT content FROM variables WHERE id = 'private')").await;
-    assert!(matches!(store.variables(&log, &["public"], 100).await, Err(Error::Damaged(_))));
+    fixture
+        .tamper(&format!(
+            "UPDATE variables SET content = (SELECT content FROM variables WHERE id = '{}')",
+            var("private")
+        ))
+        .await;
+    assert!(matches!(store.variables(&log, &["public"].map(var), 100).await, Err(Error::Damaged(_))));
 
     session(&store, "other").await;
     fixture.tamper("UPDATE sessions SET wrapped_key = (SELECT wrapped_key FROM sessions WHERE id = 's')").await;
-    assert!(matches!(store.load("other").await, Err(Error::Damaged(_))));
+    assert!(matches!(store.load(&name("other")).await, Err(Error::Damaged(_))));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -84,5 +89,7 @@ async fn sqlites_log_is_reused_under_steady_writes() {
     }
     assert!(path.with_extension("db-wal").metadata().unwrap().len() < 120 << 20);
     store.close().await;
-    assert!(fixture.open().await.variables(&log, &["70"], usize::MAX).await.unwrap()[0].content == [70; 1 << 20]);
+    assert!(
+        fixture.open().await.variables(&log, &["70"].map(var), usize::MAX).await.unwrap()[0].content == [70; 1 << 20]
+    );
 }

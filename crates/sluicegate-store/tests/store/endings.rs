@@ -16,7 +16,7 @@ crate::on_both!(
 );
 
 async fn furnished(store: &Store) -> Log {
-    let mut log = store.new_log("s", "agent", None);
+    let mut log = new_log(store, "s", "agent", None);
     let append = Append {
         snapshot: Some(b"SENSITIVE".to_vec()),
         variables: vec![variable("small", "SENSITIVE"), variable("large", "SENSITIVE".repeat(50_000))],
@@ -29,24 +29,26 @@ async fn furnished(store: &Store) -> Log {
 }
 
 async fn listed(store: &Store, owner: Option<&str>, user: Option<&str>) -> Vec<String> {
-    let principal = user.map(person);
-    let page = store.sessions(SessionFilter { owner, principal: principal.as_ref() }, None, 10).await.unwrap();
-    page.items.into_iter().map(|session| session.id).collect()
+    let (owner, principal) = (owner.map(name), user.map(person));
+    let page =
+        store.sessions(SessionFilter { owner: owner.as_ref(), principal: principal.as_ref() }, None, 10).await.unwrap();
+    page.items.into_iter().map(|session| session.id.to_string()).collect()
 }
 
 async fn deleting_drops_content_and_keeps_the_trail(fixture: Fixture) {
     let store = fixture.open().await;
     let mut log = furnished(&store).await;
-    assert_eq!(store.approval_detail("a").await.unwrap().unwrap().len(), 450_000);
+    assert_eq!(store.approval_detail(&name("a")).await.unwrap().unwrap().len(), 450_000);
     end(&store, &mut log, Ending::Delete).await;
 
     assert_eq!((fixture.count("variables").await, fixture.count("parts").await), (0, 0));
-    assert_eq!(store.approval_detail("a").await, Ok(None));
-    assert_eq!(store.approval("a", 0).await.unwrap().unwrap().status, "cancelled");
+    assert_eq!(store.approval_detail(&name("a")).await, Ok(None));
+    assert!(store.approval(&name("a"), at(0)).await.unwrap().is_some());
+    assert_eq!(fixture.count("announcements").await, 0);
     assert_eq!(trail(&store, Default::default()).await, ["SENSITIVE", "deleted"]);
     assert_eq!(listed(&store, None, Some("SENSITIVE")).await, ["s"]);
     assert_eq!(reload(&store, "s").await.ending(), Some(Ending::Delete));
-    assert_eq!(append(&store, &mut store.new_log("s", "agent", None), event("again")).await, Err(Error::Stale));
+    assert_eq!(append(&store, &mut new_log(&store, "s", "agent", None), event("again")).await, Err(Error::Stale));
 }
 
 async fn much_content_goes_in_many_small_commits(fixture: Fixture) {
@@ -65,11 +67,11 @@ async fn much_content_goes_in_many_small_commits(fixture: Fixture) {
     assert_eq!((fixture.count("variables").await, fixture.count("parts").await), (601, 24));
 
     let has_remains = async || store.sessions(Default::default(), None, 1).await.unwrap().items[0].has_remains;
-    store.clear_remains("other").await.unwrap();
+    store.clear_remains(&name("other")).await.unwrap();
     assert!(!has_remains().await && fixture.count("variables").await == 601, "a live session keeps its content");
     fixture.tamper("UPDATE sessions SET ending = 'deleted'").await;
     assert!(has_remains().await);
-    store.clear_remains("other").await.unwrap();
+    store.clear_remains(&name("other")).await.unwrap();
     assert_eq!((fixture.count("variables").await, fixture.count("parts").await), (0, 0));
 }
 
@@ -78,7 +80,7 @@ async fn erasing_leaves_what_was_decided(fixture: Fixture) {
     end(&store, &mut furnished(&store).await, Ending::Erase).await;
     end(&store, &mut reload(&store, "s").await, Ending::Delete).await;
 
-    let loaded = store.load("s").await.unwrap().unwrap();
+    let loaded = store.load(&name("s")).await.unwrap().unwrap();
     assert_eq!((loaded.log.ending(), loaded.log.seq()), (Some(Ending::Erase), 3));
     assert!(loaded.snapshot.is_none());
     assert_eq!(trail(&store, Default::default()).await, ["cut", "erased", "deleted"]);
@@ -94,10 +96,10 @@ async fn a_pruned_id_never_comes_back(fixture: Fixture) {
     end(&store, &mut log, Ending::Prune).await;
 
     assert_eq!(trail(&store, Default::default()).await, ["pruned"]);
-    assert!(store.approval("a", 0).await.unwrap().is_none());
+    assert!(store.approval(&name("a"), at(0)).await.unwrap().is_none());
     assert_eq!(reload(&store, "s").await.ending(), Some(Ending::Prune));
     assert_eq!(append(&store, &mut cached_elsewhere, event("allowed")).await, Err(Error::Stale));
-    assert_eq!(append(&store, &mut store.new_log("s", "agent", None), event("again")).await, Err(Error::Stale));
+    assert_eq!(append(&store, &mut new_log(&store, "s", "agent", None), event("again")).await, Err(Error::Stale));
     assert_eq!(store.verify(None, None, 10).await.unwrap().flaws, []);
     let tally = store.tally().await.unwrap();
     assert_eq!((tally.committed, tally.accounted), (3, 3));
@@ -106,14 +108,14 @@ async fn a_pruned_id_never_comes_back(fixture: Fixture) {
 async fn sessions_list_by_owner_and_principal(fixture: Fixture) {
     let store = fixture.open().await;
     for (id, owner, user) in [("b", "one", "ann"), ("C", "two", "ann"), ("a", "one", "bob")] {
-        let mut log = store.new_log(id, owner, None);
+        let mut log = new_log(&store, id, owner, None);
         store.commit(vec![Append { principals: vec![person(user); 2], ..step(&mut log) }]).await.unwrap();
     }
     assert_eq!(listed(&store, None, Some("ann")).await, ["C", "b"]);
     assert_eq!(listed(&store, Some("one"), None).await, ["a", "b"]);
     assert_eq!(listed(&store, Some("two"), Some("bob")).await, [""; 0]);
-    let page = store.sessions(Default::default(), Some("C"), 1).await.unwrap();
-    assert_eq!((&*page.items[0].id, page.next.as_deref()), ("a", Some("a")));
+    let page = store.sessions(Default::default(), Some(&name("C")), 1).await.unwrap();
+    assert_eq!((page.items[0].id.as_str(), page.next), ("a", Some(name("a"))));
 }
 
 /// A furnished session on SQLite, its wrapped key, and a second connection to the file.

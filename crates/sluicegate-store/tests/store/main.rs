@@ -9,6 +9,8 @@ mod endings;
 mod fixture;
 mod opening;
 mod pipelines;
+mod restores;
+mod rotation;
 mod verify;
 
 /// Makes two tests of each named `async fn(Fixture)`, one for each database.

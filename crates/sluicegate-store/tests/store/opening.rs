@@ -1,6 +1,6 @@
 use std::os::unix::fs::PermissionsExt;
 
-use sluicegate_store::{Error, Location, MasterKey, Store};
+use sluicegate_store::{Error, Location, MasterKeys, Store};
 use sluicegate_testkit::postgres::Cluster;
 
 use crate::fixture::*;
@@ -36,19 +36,19 @@ async fn a_newer_schema_is_refused(fixture: Fixture) {
 
 async fn policies_keep_their_text(fixture: Fixture) {
     let store = fixture.open().await;
+    let [known, unknown] = [b"1", b"2"].map(|text| blake3::hash(text).into());
     for _ in 0..2 {
-        store.put_policy("d1", "\u{feff}mode: block # \0\r\n").await.unwrap();
+        store.put_policy(known, "\u{feff}mode: block # \0\r\n").await.unwrap();
     }
-    assert_eq!(store.policy("d1").await.unwrap().as_deref(), Some("\u{feff}mode: block # \0\r\n"));
-    assert_eq!(store.policy("d2").await, Ok(None));
-    assert_eq!(store.policy("d\0").await, Ok(None));
+    assert_eq!(store.policy(known).await.unwrap().as_deref(), Some("\u{feff}mode: block # \0\r\n"));
+    assert_eq!(store.policy(unknown).await, Ok(None));
 }
 
 #[test]
 fn a_master_key_is_64_hex_digits() {
-    assert_eq!(format!("{:?}", "aB".repeat(32).parse::<MasterKey>().unwrap()), "MasterKey(..)");
-    assert!("ab".repeat(31).parse::<MasterKey>().is_err());
-    assert!("xy".repeat(32).parse::<MasterKey>().is_err());
+    assert_eq!(format!("{:?}", "aB".repeat(32).parse::<MasterKeys>().unwrap()), "MasterKeys(..)");
+    assert!("ab".repeat(31).parse::<MasterKeys>().is_err());
+    assert!("xy".repeat(32).parse::<MasterKeys>().is_err());
 }
 
 #[tokio::test]
@@ -78,4 +78,15 @@ async fn the_store_outlives_a_crash_of_postgres() {
     assert_eq!(append(&store, &mut log, event("in doubt")).await, Err(Error::Stale));
     assert_eq!(append(&store, &mut reload(&store, "s").await, event("kept")).await, Ok(()));
     assert_eq!(trail(&store, Default::default()).await, ["s", "kept"]);
+}
+
+#[tokio::test]
+async fn a_restart_of_postgres_fails_no_later_request() {
+    let Some(cluster) = Cluster::new() else { return };
+    let store = Store::open(Location::Postgres(cluster.url()), [7; 32].into()).await.unwrap();
+    let mut log = session(&store, "s").await;
+    cluster.stop();
+    cluster.start();
+    assert_eq!(append(&store, &mut log, event("next")).await, Ok(()));
+    assert_eq!(trail(&store, Default::default()).await, ["s", "next"]);
 }

@@ -27,8 +27,8 @@ async fn outcomes(receipts: &[Receipt]) -> Vec<Result<()>> {
 }
 
 async fn events_of(store: &Store, id: &str) -> Vec<String> {
-    assert_eq!(store.verify(Some(id), None, 1000).await.unwrap().flaws, []);
-    trail(store, AuditFilter { session_id: Some(id), ..AuditFilter::default() }).await
+    assert_eq!(store.verify(Some(&name(id)), None, 1000).await.unwrap().flaws, []);
+    trail(store, AuditFilter { session_id: Some(&name(id)), ..AuditFilter::default() }).await
 }
 
 async fn one_sessions_commits_share_a_batch(fixture: Fixture) {
@@ -36,7 +36,7 @@ async fn one_sessions_commits_share_a_batch(fixture: Fixture) {
     let batches = Arc::new(Mutex::new(Vec::new()));
     let seen = batches.clone();
     store.observe_batches(move |size| seen.lock().unwrap().push(size));
-    let (mut log, mut receipts) = (store.new_log("s", "agent", None), Vec::new());
+    let (mut log, mut receipts) = (new_log(&store, "s", "agent", None), Vec::new());
     let texts: Vec<_> = (0..20).map(|n| n.to_string()).collect();
     for text in &texts {
         receipts.push(submit(&store, vec![&mut log], text).await);
@@ -53,7 +53,7 @@ async fn the_later_of_two_snapshots_stands(fixture: Fixture) {
         receipts.push(store.submit(vec![Append { snapshot: Some(state.into()), ..step(&mut log) }]).await.unwrap());
     }
     assert_eq!(outcomes(&receipts).await, [Ok(()), Ok(())]);
-    assert_eq!(store.load("s").await.unwrap().unwrap().snapshot.unwrap().state, b"later");
+    assert_eq!(store.load(&name("s")).await.unwrap().unwrap().snapshot.unwrap().state, b"later");
 }
 
 async fn an_ending_is_written_before_it_is_handed_back(fixture: Fixture) {
@@ -77,7 +77,7 @@ async fn what_follows_a_stale_commit_is_stale(fixture: Fixture) {
         }
         assert_eq!(outcomes(&receipts).await, vec![Err(Error::Stale); length]);
         assert_eq!(beside.written().await, Ok(()));
-        assert!(log.is_spent() && !log.is_written().await);
+        assert!(log.needs_reload() && !log.is_written().await);
         assert_eq!(events_of(&store, id).await[1..], vec!["rival"; rivals]);
     }
 }

@@ -15,6 +15,7 @@ mod schema;
 mod serve;
 mod sessions;
 mod signals;
+mod store;
 mod token;
 mod unlock;
 mod upstreams;
@@ -59,6 +60,9 @@ enum Verb {
     /// List sessions, or erase them
     #[command(subcommand)]
     Sessions(sessions::Verb),
+    /// Migrate the database, rotate its key, or mark it as restored
+    #[command(subcommand)]
+    Store(store::Verb),
 }
 
 pub async fn main() -> ExitCode {
@@ -78,6 +82,7 @@ pub async fn main() -> ExitCode {
         Verb::Unlock(args) => unlock::run(args).await,
         Verb::Audit(args) => audit::run(args).await,
         Verb::Sessions(verb) => sessions::run(verb).await,
+        Verb::Store(verb) => store::run(verb).await,
     };
     outcome.unwrap_or_else(|error| {
         output::print_error(&format!("{error:#}"));

@@ -6,19 +6,19 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use sluicegate_policy::Policy;
 use sluicegate_quarantine::Model;
 use sluicegate_server::{Credential, Credentials, Limits, Retention, Role, Service, Settings, Webhook};
-use sluicegate_store::{Location, Store};
+use sluicegate_store::Store;
 use tokio::net::TcpListener;
 
 use super::signals::Signals;
+use super::store::{Database, SQLITE_FILE, master_keys};
 use super::upstreams::Upstreams;
-use crate::secrets::{self, DataDir, Secret};
+use crate::secrets::{self, Secret};
 
 const QUARANTINE_API_KEY: &str = "SLUICEGATE_QUARANTINE_API_KEY";
-const SQLITE_FILE: &str = "sluicegate.db";
 const WEBHOOK_SECRET: &str = "SLUICEGATE_WEBHOOK_SECRET";
 
 #[derive(clap::Args)]
@@ -28,11 +28,8 @@ pub struct Args {
     policy: PathBuf,
     #[arg(long, env = "SLUICEGATE_LISTEN", default_value = "127.0.0.1:8585", value_name = "ADDRESS")]
     listen: String,
-    /// A postgres:// URL [default: SQLite, in the data directory]
-    #[arg(long, env = "SLUICEGATE_DATABASE_URL", value_name = "URL", hide_env_values = true)]
-    database_url: Option<String>,
     #[command(flatten)]
-    data_dir: DataDir,
+    database: Database,
     /// Further names, roles and tokens, read again on SIGHUP
     #[arg(long, env = "SLUICEGATE_CREDENTIALS", value_name = "FILE")]
     credentials: Option<PathBuf>,
@@ -66,8 +63,8 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
         TcpListener::bind(&args.listen).await.with_context(|| format!("cannot listen on {}", args.listen))?;
     let address = listener.local_addr()?;
     let settings = args.connect(settings, address)?;
-    let master_key = key.parse().map_err(|cause| anyhow!("{}: {cause}", Secret::KEY.variable))?;
-    let store = Store::open(args.location()?, master_key).await.context("cannot open the store")?;
+    let keys = master_keys(&key)?;
+    let store = Store::open(args.database.location()?, keys).await.context("cannot open the store")?;
     let service = Service::start(store, settings, model).await?;
     args.retention.start(Arc::clone(&service));
     let mut signals = Signals::new()?;
@@ -80,7 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     );
     let until_stopped = async {
         while signals.next_is_reload().await {
-            match reload(&args, &key, address, &service).await {
+            match reload(&args, address, &service).await {
                 Ok(()) => tracing::info!(policy = %service.settings().policy.digest, "reloaded"),
                 Err(error) => tracing::error!("the reload failed, and the old policy stays in force: {error:#}"),
             }
@@ -90,10 +87,14 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The key is not read again, since the store stays open under the one that it started with.
-async fn reload(args: &Args, key: &str, address: SocketAddr, service: &Service) -> anyhow::Result<()> {
-    let read = || args.connect(args.settings(key)?, address);
-    Ok(service.adopt(tokio::task::block_in_place(read)?).await?)
+async fn reload(args: &Args, address: SocketAddr, service: &Service) -> anyhow::Result<()> {
+    let read = || {
+        let key = args.key()?;
+        anyhow::Ok((args.connect(args.settings(&key)?, address)?, master_keys(&key)?))
+    };
+    let (settings, keys) = tokio::task::block_in_place(read)?;
+    service.store.use_keys(keys).await?;
+    Ok(service.adopt(settings).await?)
 }
 
 fn read(path: &Path) -> anyhow::Result<(String, String)> {
@@ -102,30 +103,11 @@ fn read(path: &Path) -> anyhow::Result<(String, String)> {
 }
 
 impl Args {
-    fn postgres_url(&self) -> Option<&str> {
-        self.database_url.as_deref().filter(|url| !url.is_empty())
-    }
-
-    fn location(&self) -> anyhow::Result<Location> {
-        match self.postgres_url() {
-            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
-                Ok(Location::Postgres(url.into()))
-            }
-            Some(_) => bail!("--database-url must start with postgres://; for SQLite, leave it out"),
-            None => {
-                let directory = self.data_dir.path()?;
-                secrets::create_private_directory(&directory)
-                    .with_context(|| format!("cannot create {}", directory.display()))?;
-                Ok(Location::Sqlite(directory.join(SQLITE_FILE)))
-            }
-        }
-    }
-
     /// Replicas must agree on their tokens, so none is generated beside Postgres.
     fn token(&self, secret: Secret) -> anyhow::Result<Option<String>> {
-        match self.postgres_url() {
+        match self.database.postgres_url() {
             Some(_) => secrets::given(secret.variable),
-            None => secret.find_or_generate(&self.data_dir).map(Some),
+            None => secret.find_or_generate(&self.database.data_dir).map(Some),
         }
     }
 
@@ -135,17 +117,18 @@ impl Args {
         if let Some(key) = secrets::given(variable)? {
             return Ok(key);
         }
-        if self.postgres_url().is_some() {
+        if self.database.postgres_url().is_some() {
             bail!("with Postgres, set {variable} to 64 hex digits");
         }
-        let (store, file) = (self.data_dir.path()?.join(SQLITE_FILE), Secret::KEY.path(&self.data_dir)?);
+        let (store, file) =
+            (self.database.data_dir.path()?.join(SQLITE_FILE), Secret::KEY.path(&self.database.data_dir)?);
         if store.exists() && !file.exists() {
             let (store, file) = (store.display(), file.display());
             bail!(
                 "{store} needs its secret key: restore {file} or set {variable}, or move the store away to start afresh"
             );
         }
-        Secret::KEY.find_or_generate(&self.data_dir)
+        Secret::KEY.find_or_generate(&self.database.data_dir)
     }
 
     fn settings(&self, key: &str) -> anyhow::Result<Settings> {
@@ -163,7 +146,7 @@ impl Args {
             let (text, origin) = read(path)?;
             credentials.add_file(&text, &origin)?;
         }
-        let mut keys = vec![key.to_owned()];
+        let mut keys: Vec<_> = key.split_whitespace().map(str::to_owned).collect();
         // A local endpoint's dummy key, such as `none`, would be erased from every text.
         keys.extend(
             secrets::given(QUARANTINE_API_KEY)?.into_iter().chain(self.upstreams.keys()?).filter(|key| key.len() >= 20),
@@ -207,10 +190,10 @@ impl Args {
             format!("${variable}")
         } else if secrets::given(variable)?.is_some() {
             format!("$(cat \"${variable}_FILE\")")
-        } else if self.postgres_url().is_none() {
+        } else if self.database.postgres_url().is_none() {
             format!(
                 "$(cat '{}')",
-                Secret::AGENT_TOKEN.path(&self.data_dir)?.display().to_string().replace('\'', r"'\''")
+                Secret::AGENT_TOKEN.path(&self.database.data_dir)?.display().to_string().replace('\'', r"'\''")
             )
         } else {
             return Ok(format!("curl {url}/readyz"));

@@ -5,15 +5,17 @@ use sluicegate_testkit::{on_both_databases, server};
 
 use crate::{POLICY, Session, decide, status, text, violations};
 
-on_both_databases!(races_on_one_server, races_across_two_replicas, a_replica_never_answers_from_a_stale_cache);
+on_both_databases!(races_on_one_server, races_across_eight_replicas, a_replica_never_answers_from_a_stale_cache);
 
 async fn races_on_one_server(store: Store) {
     race(&[server!(format!("{POLICY}max_tool_hops: 40")).on(store).start().await]).await;
 }
 
-async fn races_across_two_replicas(store: Store) {
+async fn races_across_eight_replicas(store: Store) {
     let first = server!(format!("{POLICY}max_tool_hops: 40")).on(store).start().await;
-    race(&[first.replica().await, first]).await;
+    let mut servers = join_all((1..8).map(|_| first.replica())).await;
+    servers.push(first);
+    race(&servers).await;
 }
 
 async fn race(servers: &[Server]) {

@@ -130,7 +130,7 @@ async fn an_endpoint_that_hangs_up_is_tried_until_the_approval_closes_and_never_
 }
 
 #[tokio::test]
-async fn an_endpoint_that_never_answers_fills_the_queue_and_holds_up_no_decision() {
+async fn an_endpoint_that_never_answers_holds_up_no_decision() {
     let endpoint = Endpoint::start().await;
     let server = endpoint.setup().start().await;
     let ask_many = async |_| {
@@ -140,7 +140,23 @@ async fn an_endpoint_that_never_answers_fills_the_queue_and_holds_up_no_decision
         }
     };
     futures::future::join_all((0..25).map(ask_many)).await;
-    assert_eq!(server.logs().matches("the webhook's queue is full").count(), 25 * 41 - 1024);
+    let last = server.approver.get("/approvals?status=pending&details=false").await.unwrap();
+    assert_eq!((last["approvals"].as_array().unwrap().len(), last["next"].is_string()), (1000, true));
+}
+
+#[tokio::test]
+async fn an_undelivered_message_survives_a_crash() {
+    let mut endpoint = Endpoint::start().await;
+    let mut server = endpoint.setup().start().await;
+    let id = ask(&server, &server.session().await, "c1", "send", &json!({})).await;
+    let refused = endpoint.next().await;
+    let message = refused.body.clone();
+    refused.answer(StatusCode::SERVICE_UNAVAILABLE);
+    logged(&server, "the webhook refused a message").await;
+    server.kill();
+    server.restart().await;
+    let delivery = endpoint.next().await;
+    assert_eq!((delivery.header("webhook-id"), &delivery.body), (id.as_str(), &message));
 }
 
 #[tokio::test]
@@ -153,16 +169,16 @@ async fn only_a_new_approval_is_announced_and_a_410_ends_that_until_a_reload() {
     assert_eq!(ask(&server, &session, "c1", "send", &json!({})).await, first);
     server.approver.post("/approve", &json!({"approval_id": first, "decision": "reject"})).await.unwrap();
 
-    let second = ask(&server, &session, "c2", "send", &json!({})).await;
+    let second = ask(&server, &session, "c2", "send", &json!({"to": "another"})).await;
     let delivery = endpoint.next().await;
     assert_eq!(delivery.header("webhook-id"), second);
     delivery.answer(StatusCode::GONE);
     logged(&server, "answered 410").await;
-    ask(&server, &session, "c3", "send", &json!({})).await;
+    ask(&server, &session, "c3", "send", &json!({"to": "c3"})).await;
 
     server.reload(POLICY);
     logged(&server, "reloaded").await;
-    let fourth = ask(&server, &session, "c4", "send", &json!({})).await;
+    let fourth = ask(&server, &session, "c4", "send", &json!({"to": "c4"})).await;
     assert_eq!(endpoint.next().await.header("webhook-id"), fourth);
 }
 

@@ -7,10 +7,14 @@ mod clients;
 #[cfg(target_os = "linux")]
 mod disk;
 mod kills;
+mod managed_postgres;
 #[cfg(target_os = "linux")]
 mod memory;
 mod outages;
 mod overload;
 mod reloads;
+mod restores;
+mod rotation;
 mod shutdown;
 mod support;
+mod tls;

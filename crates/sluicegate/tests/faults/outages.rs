@@ -9,7 +9,7 @@ use sluicegate_testkit::server::{Server, Store, eventually};
 use crate::support::crowd::Crowd;
 use crate::support::ledger::assert_chains_verify;
 use crate::support::relay::{Fault, Relay};
-use crate::support::{POLICY, check, metric, pending_approval, readiness_becomes, sized, status};
+use crate::support::{POLICY, check, metric, pending_approval, readiness_becomes, replicas, sized, status};
 
 async fn relayed() -> Option<(Server, Relay, Database)> {
     let database = postgres::database().await?;
@@ -20,8 +20,8 @@ async fn relayed() -> Option<(Server, Relay, Database)> {
 #[tokio::test]
 async fn a_stopped_postgres_allows_nothing_and_is_used_again_once_it_is_back() {
     let Some(cluster) = Cluster::new() else { return };
-    let server = server!(POLICY).on(Store::Url(cluster.url())).start().await;
-    let crowd = Crowd::start(&server, 8);
+    let servers = replicas(server!(POLICY).on(Store::Url(cluster.url())).start().await, sized(2, 8)).await;
+    let (server, crowd) = (&servers[0], Crowd::across(&servers, 8));
     for _ in 0..sized(1, 5) {
         let cached = eventually("a session", async || server.agent.post("/sessions", &json!({})).await.ok()).await;
         crowd.is_answered(100).await;
@@ -30,11 +30,11 @@ async fn a_stopped_postgres_allows_nothing_and_is_used_again_once_it_is_back() {
         let (decision, ready) = tokio::join!(decision, server.agent.get("/readyz"));
         assert_eq!([status(decision), status(ready), status(server.agent.get("/healthz").await)], [503, 503, 200]);
         cluster.start();
-        readiness_becomes(&server, 200).await;
+        readiness_becomes(server, 200).await;
     }
     crowd.is_answered(100).await;
     assert_eq!(crowd.unanswered(), 0);
-    crowd.stop().await.assert_honoured_by(&server).await;
+    crowd.stop().await.assert_honoured_by(server).await;
 }
 
 #[tokio::test]
@@ -63,7 +63,7 @@ async fn an_approval_whose_use_is_cut_off_allows_one_call_at_most() {
         let session = server.session().await;
         let ruling = json!({"approval_id": pending_approval(&server, &session).await, "decision": "approve"});
         server.approver.post("/approve", &ruling).await.unwrap();
-        relay.arm(Fault { at: "COMMIT", is_delivered, stalls: false });
+        relay.arm(Fault { at: "used", is_delivered, stalls: false });
         assert_eq!(status(check(&server.agent, &session, "deploy").await), 503);
         relay.mend();
         readiness_becomes(&server, 200).await;
@@ -82,7 +82,7 @@ async fn a_replica_that_stalls_in_a_commit_refuses_and_holds_up_no_other_for_eve
     let ruling = json!({"approval_id": pending_approval(&server, &session).await, "decision": "approve"});
     server.approver.post("/approve", &ruling).await.unwrap();
 
-    relay.arm(Fault { at: "COMMIT", is_delivered: false, stalls: true });
+    relay.arm(Fault { at: "used", is_delivered: false, stalls: true });
     let meanwhile = async {
         eventually("the stall", async || relay.is_broken().then_some(())).await;
         assert_eq!(status(server.agent.get("/readyz").await), 503);
@@ -100,7 +100,8 @@ async fn a_replica_that_stalls_in_a_commit_refuses_and_holds_up_no_other_for_eve
 #[tokio::test]
 async fn connections_that_go_silent_under_load_are_all_replaced() {
     let Some((server, relay, _database)) = relayed().await else { return };
-    let crowd = Crowd::start(&server, 32);
+    let servers = replicas(server, sized(1, 8)).await;
+    let (server, crowd) = (&servers[0], Crowd::across(&servers, 32));
     // First in a read, then in a commit.
     for at in ["unheard-of", "fetch"].into_iter().cycle().take(sized(1, 6)) {
         crowd.is_answered(300).await;
@@ -110,9 +111,9 @@ async fn connections_that_go_silent_under_load_are_all_replaced() {
     }
     crowd.is_answered(300).await;
     let ledger = crowd.stop().await;
-    readiness_becomes(&server, 200).await;
+    readiness_becomes(server, 200).await;
     eventually("the silent connections to be given up", async || (relay.still_awaited() == 0).then_some(())).await;
-    ledger.assert_honoured_by(&server).await;
+    ledger.assert_honoured_by(server).await;
 }
 
 #[tokio::test]

@@ -18,7 +18,7 @@ use crate::http::extract::{Body, Id, Params, page_size};
 use crate::http::problem::Problem;
 use crate::http::reply::Json;
 use crate::service::{Service, now};
-use crate::sessions::Visit;
+use crate::sessions::{SessionAccess, facts_behind, status_of};
 
 const MAX_WAIT_SECONDS: f64 = 60.0;
 const READERS: &[Role] = &[Role::Agent, Role::Approver];
@@ -32,13 +32,14 @@ impl Service {
         change: impl FnMut(&mut Step<'_>) -> Result<(), Halt>,
     ) -> Reply<Approval> {
         let row = self.approval(caller, id).await?;
-        if !["pending", "approved"].contains(&row.status.as_str()) {
-            return Err(Problem::conflict(format!("approval_id: the approval is {}", row.status)));
+        let present = status_of(row.facts);
+        if !matches!(present, ApprovalStatus::Pending | ApprovalStatus::Approved) {
+            return Err(Problem::conflict(format!("approval_id: the approval is {present}")));
         }
         // No failure may be reported for a change that stands. So the view is read first, and its outcome is optional.
         let mut viewer = Viewer::new(self, caller, None, form);
         let mut approval = Approval { status, ..viewer.view(row).await? };
-        self.run(Visit::new(caller, &approval.session_id), change).await?;
+        self.run(SessionAccess::new(caller, &approval.session_id), change).await?;
         let _ = viewer.add_outcome(&mut approval).await;
         Ok(Json(approval))
     }
@@ -75,11 +76,11 @@ pub struct Approvals {
     responses((status = 200, description = "One page.", body = Approvals)))]
 pub async fn list_approvals(app: App, caller: Caller, Params(query): Params<Filter>) -> Reply<Approvals> {
     let caller = caller.in_role(READERS)?;
-    let session_id = query.session_id.as_ref().map(SessionId::as_str);
-    let filter = ApprovalFilter { status: query.status.map(Into::into), session_id, owner: caller.owner() };
-    let after = query.after.as_ref().map(ApprovalId::as_str);
-    let page = app.store.approvals(filter, now().as_millisecond(), after, page_size(query.limit, 1000)?).await?;
-    let mut list = Approvals { approvals: Vec::new(), next: page.next };
+    let facts = query.status.map(facts_behind);
+    let filter =
+        ApprovalFilter { with_facts: facts.as_deref(), session_id: query.session_id.as_ref(), owner: caller.owner() };
+    let page = app.store.approvals(filter, now(), query.after.as_ref(), page_size(query.limit, 1000)?).await?;
+    let mut list = Approvals { approvals: Vec::new(), next: page.next.map(|id| id.to_string()) };
     let mut viewer = Viewer::new(&app, &caller, query.details, query.arguments);
     for row in page.items {
         if viewer.is_full() {
@@ -157,8 +158,7 @@ pub async fn approve(
 #[utoipa::path(post, path = "/approvals/{id}/withdraw", tag = "approvals", params(("id" = ApprovalId, Path)),
     responses((status = 200, description = "The approval's session.", body = SessionReply)))]
 pub async fn withdraw_approval(app: App, Approver(caller): Approver, Id(id): Id<ApprovalId>) -> Reply<SessionReply> {
-    let session_id =
-        app.approval(&caller, &id).await?.session_id.parse().map_err(|_| Problem::not_found("no session"))?;
+    let session_id = app.approval(&caller, &id).await?.session_id;
     let withdraw = |step: &mut Step<'_>| ops::withdraw_approval(step, &id).map(|()| ops::describe(step));
-    app.run(Visit::new(&caller, &session_id), withdraw).await.map(Json)
+    app.run(SessionAccess::new(&caller, &session_id), withdraw).await.map(Json)
 }

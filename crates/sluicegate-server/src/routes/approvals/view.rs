@@ -1,21 +1,18 @@
 //! Puts together what a caller is told about an approval.
 
-use jiff::Timestamp;
-use serde::Deserialize;
-use serde::de::IntoDeserializer;
 use sluicegate_api::event::Event;
 use sluicegate_api::ids::ApprovalId;
 use sluicegate_api::{Approval, ApprovalStatus, ArgumentsForm, is_default, json, outline, preview};
 use sluicegate_engine::analysis::history::{self, Standing};
 use sluicegate_engine::session::StoredDetail;
 use sluicegate_engine::{ApprovalDetail, Step, ops};
-use sluicegate_store::{self as store, Error};
+use sluicegate_store::{self as store};
 
 use crate::http::auth::{Caller, Role};
 use crate::http::problem::Problem;
 use crate::limits::{self, Size};
 use crate::service::{Service, now};
-use crate::sessions::{Summary, Visit};
+use crate::sessions::{SessionAccess, status_of};
 
 /// How many of the earlier runs of a call are listed.
 const MAX_RUNS: usize = 5;
@@ -43,7 +40,7 @@ impl<'a> Viewer<'a> {
     }
 
     pub async fn view(&mut self, row: store::Approval) -> Result<Approval, Problem> {
-        let mut approval = summary(row)?;
+        let mut approval = summary(row);
         let Some(form) = self.form else { return Ok(approval) };
         let (detail, standing) = self.read_session(&approval, form).await?;
         if let Some(ApprovalDetail { arguments, untrusted_parts, violations, context, offer }) = detail {
@@ -61,8 +58,8 @@ impl<'a> Viewer<'a> {
             }
         }
         if let Some(Standing { call, twins, obstacles }) = standing {
-            let (session, tool) = (approval.session_id.as_str(), approval.tool.as_str());
-            for run in self.service.store.runs_of_call(session, tool, &call.to_string(), MAX_RUNS).await? {
+            let (session, tool) = (&approval.session_id, &approval.tool);
+            for run in self.service.store.runs_of_call(session, tool, call, MAX_RUNS).await? {
                 let result = run.result.as_deref().map(serde_json::from_str).transpose()?;
                 approval.repeats.extend(history::earlier_run(serde_json::from_str(&run.check)?, result));
             }
@@ -81,7 +78,7 @@ impl<'a> Viewer<'a> {
     ) -> Result<(Option<ApprovalDetail>, Option<Standing>), Problem> {
         let mut stored = None;
         if form != ArgumentsForm::None
-            && let Some(bytes) = self.service.store.approval_detail(approval.id.as_str()).await?
+            && let Some(bytes) = self.service.store.approval_detail(&approval.id).await?
         {
             limits::add_input(Size::of(&bytes)).await?;
             stored = Some(serde_json::from_slice::<StoredDetail>(&bytes)?);
@@ -94,7 +91,7 @@ impl<'a> Viewer<'a> {
             let detail = stored.as_ref().map(|stored| ops::show_approval(step, stored)).transpose()?;
             Ok((detail, history::standing(step, &approval.id)))
         };
-        match self.service.run(Visit::new(self.caller, &approval.session_id), read).await {
+        match self.service.run(SessionAccess::new(self.caller, &approval.session_id), read).await {
             Err(problem) if problem.is_not_found() => Ok((None, None)),
             read => read,
         }
@@ -106,7 +103,7 @@ impl<'a> Viewer<'a> {
             return Ok(());
         }
         let Approval { id, session_id, call_id, .. } = &*approval;
-        let stored = self.service.store.approval_events(session_id.as_str(), call_id.as_str(), id.as_str()).await?;
+        let stored = self.service.store.approval_events(session_id, call_id, id).await?;
         let events: Vec<Event> = stored.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>()?;
         (approval.decided, approval.replaced_by) = (history::decided(&events, id), history::successor(&events, id));
         Ok(())
@@ -114,19 +111,16 @@ impl<'a> Viewer<'a> {
 }
 
 /// What anyone who may know of an approval may know.
-fn summary(row: store::Approval) -> Result<Approval, Problem> {
-    let Summary { call_id, tool } = serde_json::from_str(&row.summary)?;
-    let time = |ms| Timestamp::from_millisecond(ms).map_err(|_| Error::Damaged("a time is out of range"));
-    let unreadable = |_| Error::Damaged("an approval's names are unreadable");
-    Ok(Approval {
-        id: row.id.parse().map_err(unreadable)?,
-        session_id: row.session_id.parse().map_err(unreadable)?,
-        agent: row.owner.parse().map_err(unreadable)?,
-        call_id,
-        tool,
-        status: Deserialize::deserialize(IntoDeserializer::<serde_json::Error>::into_deserializer(row.status))?,
-        created_at: time(row.created_ms)?,
-        expires_at: time(row.expires_ms)?,
+fn summary(row: store::Approval) -> Approval {
+    Approval {
+        id: row.id,
+        session_id: row.session_id,
+        agent: row.owner,
+        call_id: row.call_id,
+        tool: row.tool,
+        status: status_of(row.facts),
+        created_at: row.created_at,
+        expires_at: row.expires_at,
         arguments: None,
         untrusted_parts: None,
         outline: None,
@@ -138,12 +132,12 @@ fn summary(row: store::Approval) -> Result<Approval, Problem> {
         obstacles: Vec::new(),
         decided: None,
         replaced_by: None,
-    })
+    }
 }
 
 impl Service {
     pub(crate) async fn approval(&self, caller: &Caller, id: &ApprovalId) -> Result<store::Approval, Problem> {
-        let approval = self.store.approval(id.as_str(), now().as_millisecond()).await?;
+        let approval = self.store.approval(id, now()).await?;
         approval
             .filter(|approval| caller.may_see(&approval.owner))
             .ok_or_else(|| Problem::not_found("approval_id: no such approval"))

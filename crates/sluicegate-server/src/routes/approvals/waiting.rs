@@ -5,14 +5,16 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use sluicegate_api::ApprovalStatus::Pending;
 use sluicegate_api::ids::ApprovalId;
-use sluicegate_store::Approval;
+use sluicegate_store::{Approval, ApprovalFilter};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::http::auth::Caller;
 use crate::http::problem::Problem;
 use crate::service::{Service, now};
+use crate::sessions::{facts_behind, status_of};
 
 /// How soon a long poll learns of a decision that another replica took, or of an expiry.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -45,7 +47,7 @@ impl Service {
         loop {
             let mut closed = self.awaited.lock().entry(id.clone()).or_default().subscribe();
             let approval = self.approval(caller, id).await?;
-            if approval.status != "pending" || Instant::now() >= deadline || *stopping.borrow() {
+            if status_of(approval.facts) != Pending || Instant::now() >= deadline || *stopping.borrow() {
                 return Ok(approval);
             }
             tokio::select! {
@@ -63,10 +65,10 @@ pub(crate) async fn watch_awaited(service: Arc<Service>) {
         let changed = service.approvals_changed.notified();
         let ids = service.awaited.ids();
         if !ids.is_empty() {
-            let names = ids.iter().map(ToString::to_string).collect();
-            let pending = service.store.still_pending(names, now().as_millisecond()).await.unwrap_or_default();
+            let pending = ApprovalFilter { with_facts: Some(&facts_behind(Pending)), ..ApprovalFilter::default() };
+            let pending = service.store.approvals_among(&ids, pending, now()).await.unwrap_or_default();
             let mut awaited = service.awaited.lock();
-            for id in ids.iter().filter(|id| !pending.contains(id.as_str())) {
+            for id in ids.iter().filter(|id| !pending.contains(id)) {
                 awaited.remove(id);
             }
         }

@@ -56,7 +56,13 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut progress = Progress::new("events exported");
     let mut page = args.page(&client, &cursor).await?;
     loop {
-        let AuditPage { events, next, resume } = page;
+        let AuditPage { events, next, resume, went_back } = page;
+        if went_back {
+            eprintln!(
+                "warning: the store has gone back to an earlier state, as after a restore, and has lost events that were \
+                 exported. Carrying on with those written since."
+            );
+        }
         match print(&events) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
             printed => printed.context("cannot write the events")?,

@@ -72,7 +72,11 @@ fn describe(findings: &Findings) -> Vec<String> {
         let what = match kind {
             FlawType::Edited => "is not what was written",
             FlawType::Removed => "follows one or more that were removed",
-            FlawType::Reordered => "was moved before the one that it follows",
+            FlawType::Reordered => "is not at its place in the trail",
+            FlawType::Trail => {
+                lines.push(format!("the order of the trail was changed at position {seq}"));
+                continue;
+            }
         };
         lines.push(format!("session {}: event {seq} {what}", terminal_safe(session_id)));
     }

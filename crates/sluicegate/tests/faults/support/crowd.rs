@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use super::call;
 use super::ledger::{Conversation, Ledger};
 
-/// A crowd that nobody stops goes home by itself.
+/// A crowd that nobody stops ends after this long.
 const LONGEST: Duration = Duration::from_secs(600);
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
 
@@ -22,8 +22,9 @@ pub struct Crowd {
 }
 
 struct Shared {
-    agent: Client,
-    approver: Client,
+    /// An agent's and an approver's client for each replica. Requests go to each in turn.
+    clients: Vec<(Client, Client)>,
+    sent: AtomicUsize,
     started: Instant,
     stopped: AtomicBool,
     answered: AtomicUsize,
@@ -33,10 +34,14 @@ struct Shared {
 
 impl Crowd {
     pub fn start(server: &Server, agents: usize) -> Self {
-        let [answered, refused, unanswered] = Default::default();
-        let (agent, approver) = (server.agent.clone(), server.approver.clone());
+        Self::across(std::slice::from_ref(server), agents)
+    }
+
+    pub fn across(replicas: &[Server], agents: usize) -> Self {
+        let [sent, answered, refused, unanswered] = Default::default();
+        let clients = replicas.iter().map(|server| (server.agent.clone(), server.approver.clone())).collect();
         let (started, stopped) = (Instant::now(), AtomicBool::new(false));
-        let shared = Arc::new(Shared { agent, approver, started, stopped, answered, refused, unanswered });
+        let shared = Arc::new(Shared { clients, sent, started, stopped, answered, refused, unanswered });
         Self { agents: (0..agents).map(|number| Arc::clone(&shared).work(number)).collect(), shared }
     }
 
@@ -48,6 +53,11 @@ impl Crowd {
     /// Waits for so many more 503s.
     pub async fn is_refused(&self, times: usize) {
         rises("refusals", &self.shared.refused, times).await;
+    }
+
+    /// How many requests got a 503.
+    pub fn refused(&self) -> usize {
+        self.shared.refused.load(SeqCst)
     }
 
     /// How many requests got no HTTP reply at all.
@@ -84,13 +94,13 @@ impl Shared {
     /// `None` once the crowd is stopped.
     async fn converse(&self, notes: &mut Conversation, rounds: usize) -> Option<()> {
         let session = notes.session.clone();
-        self.insist(&self.agent, "/sessions", &json!({"id": session})).await?.unwrap();
+        self.insist("/sessions", &json!({"id": session})).await?.unwrap();
         notes.is_created = true;
         for _ in 0..rounds {
             let asked = self.check(&session, "deploy").await?;
             let ruling = json!({"approval_id": asked["approval"]["id"], "decision": "approve"});
             notes.checks.push(asked);
-            match self.insist(&self.approver, "/approve", &ruling).await? {
+            match self.insist("/approve", &ruling).await? {
                 Ok(_) => notes.approved.push(ruling["approval_id"].clone()),
                 // An earlier try was committed, and its reply lost.
                 Err(conflict) => assert_eq!(conflict.status(), Some(409), "{conflict}"),
@@ -101,7 +111,7 @@ impl Shared {
             notes.checks.push(self.check(&session, "fetch").await?);
             let result =
                 json!({"session_id": session, "call_id": "fetch", "items": [{"content": "a page"}], "hide": false});
-            self.insist(&self.agent, "/label", &result).await?.unwrap();
+            self.insist("/label", &result).await?.unwrap();
             notes.labels += 1;
             notes.checks.push(self.check(&session, "send").await?);
         }
@@ -109,11 +119,13 @@ impl Shared {
     }
 
     async fn check(&self, session: &str, tool: &str) -> Option<Value> {
-        self.insist(&self.agent, "/check-call", &call(session, tool)).await.map(Result::unwrap)
+        self.insist("/check-call", &call(session, tool)).await.map(Result::unwrap)
     }
 
-    async fn insist(&self, client: &Client, path: &str, body: &Value) -> Option<Result<Value, Error>> {
+    async fn insist(&self, path: &str, body: &Value) -> Option<Result<Value, Error>> {
         while !self.stopped.load(SeqCst) && self.started.elapsed() < LONGEST {
+            let (agent, approver) = &self.clients[self.sent.fetch_add(1, SeqCst) % self.clients.len()];
+            let client = if path == "/approve" { approver } else { agent };
             match client.post(path, body).await {
                 Err(Error::Unreachable { .. }) => self.unanswered.fetch_add(1, SeqCst),
                 Err(Error::Problem { status: 503, .. }) => self.refused.fetch_add(1, SeqCst),

@@ -29,6 +29,12 @@ pub fn sized(quick: usize, full: usize) -> usize {
     if is_full_size() { full } else { quick }
 }
 
+/// So many servers on one store.
+pub async fn replicas(first: Server, count: usize) -> Vec<Server> {
+    let others = futures::future::join_all((1..count).map(|_| first.replica())).await;
+    [first].into_iter().chain(others).collect()
+}
+
 /// A check whose call id is the tool's name.
 pub fn call(session: &str, tool: &str) -> Value {
     json!({"session_id": session, "tool": tool, "call_id": tool})

@@ -1,4 +1,4 @@
-//! The outcome of a commit, which its caller, its logs and the commits that follow it all hold.
+//! The outcome of a commit, which its caller and its logs share.
 
 use std::sync::Arc;
 
@@ -17,8 +17,8 @@ impl Receipt {
         self.0.wait().await.clone()
     }
 
-    pub(crate) fn is_pending(&self) -> bool {
-        !self.0.initialized()
+    pub(crate) fn is_settled(&self) -> bool {
+        self.0.initialized()
     }
 
     pub(crate) fn has_failed(&self) -> bool {

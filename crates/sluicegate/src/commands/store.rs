@@ -1,0 +1,104 @@
+//! `sluicegate store`: verbs that work on the database itself, and need no running service.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use sluicegate_store::{Location, MasterKeys, Rotated, Store};
+
+use super::output::{counted, exit_code, print};
+use super::progress::Progress;
+use crate::secrets::{self, DataDir, Secret};
+
+pub const SQLITE_FILE: &str = "sluicegate.db";
+
+#[derive(clap::Subcommand)]
+pub enum Verb {
+    /// Bring the schema up to date, for a service that may only read and write data
+    Migrate(Database),
+    /// After a restore from a backup: make every stored session untrusted and private, and void its approvals
+    Restored(Database),
+    /// Put the store under the first of the keys in SLUICEGATE_SECRET_KEY, once every replica has it
+    RotateKey(Database),
+}
+
+/// Where the store is.
+#[derive(clap::Args)]
+pub struct Database {
+    /// A postgres:// URL [default: SQLite, in the data directory]
+    #[arg(long, env = "SLUICEGATE_DATABASE_URL", value_name = "URL", hide_env_values = true)]
+    database_url: Option<String>,
+    #[command(flatten)]
+    pub data_dir: DataDir,
+}
+
+impl Database {
+    pub fn postgres_url(&self) -> Option<&str> {
+        self.database_url.as_deref().filter(|url| !url.is_empty())
+    }
+
+    pub fn location(&self) -> anyhow::Result<Location> {
+        match self.postgres_url() {
+            Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
+                Ok(Location::Postgres(url.into()))
+            }
+            Some(_) => bail!("--database-url must start with postgres://; for SQLite, leave it out"),
+            None => {
+                let directory = self.data_dir.path()?;
+                secrets::create_private_directory(&directory)
+                    .with_context(|| format!("cannot create {}", directory.display()))?;
+                Ok(Location::Sqlite(directory.join(SQLITE_FILE)))
+            }
+        }
+    }
+
+    async fn open_existing(&self) -> anyhow::Result<Store> {
+        let location = self.location()?;
+        if let Location::Sqlite(path) = &location {
+            ensure!(path.exists(), "there is no store at {}; give --data-dir or --database-url", path.display());
+        }
+        Store::open(location, master_keys(&Secret::KEY.find(&self.data_dir)?)?).await.context("cannot open the store")
+    }
+}
+
+pub fn master_keys(text: &str) -> anyhow::Result<MasterKeys> {
+    text.parse().map_err(|cause| anyhow!("{}: {cause}", Secret::KEY.variable))
+}
+
+pub async fn run(verb: Verb) -> anyhow::Result<ExitCode> {
+    match verb {
+        Verb::Migrate(database) => {
+            print(format!("The schema of {} is up to date.\n", Store::migrate(database.location()?).await?))?;
+        }
+        Verb::Restored(database) => {
+            let store = database.open_existing().await?;
+            store.mark_restored().await?;
+            store.close().await;
+            let name = store.description();
+            print(format!("Every session in {name} is now untrusted and private, and its approvals are void.\n"))?;
+        }
+        Verb::RotateKey(database) => return rotate_key(database.open_existing().await?).await,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn rotate_key(store: Store) -> anyhow::Result<ExitCode> {
+    let mut progress = Progress::new("sessions moved to the new key");
+    let rotated = store.rotate_key(|sessions| progress.advance(sessions, None)).await?;
+    progress.clear();
+    store.close().await;
+    let Some(Rotated { sessions, damaged }) = rotated else {
+        print("The store is already under the first key. To rotate, put a new key before it.\n")?;
+        return Ok(ExitCode::SUCCESS);
+    };
+    print(format!(
+        "Moved {} to the new key. The old key can now be removed.\n",
+        counted(sessions as usize, "session")
+    ))?;
+    if damaged > 0 {
+        print(format!(
+            "{} could not be moved; run `sluicegate audit verify`.\n",
+            counted(damaged as usize, "damaged session")
+        ))?;
+    }
+    Ok(exit_code(damaged == 0))
+}
