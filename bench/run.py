@@ -10,12 +10,12 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from harness import beside_opa, endpoints, scale, servers
+from harness import beside_opa, endpoints, fleet, scale, servers
 from harness.load import BENCH, Figures
 
 SECTIONS = {
     "throughput": beside_opa.throughput,
-    "one-connection": beside_opa.one_connection,
+    "fleet": fleet.fleet,
     "long-session": scale.long_session,
     "endpoints": endpoints.endpoints,
     "stress": endpoints.stress,
@@ -45,7 +45,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
-    if missing := [name for name in ("wrk", "opa", "psql") if not shutil.which(name)]:
+    if missing := [name for name in ("wrk", "opa", "psql", "pgbench") if not shutil.which(name)]:
         parser.error(f"not on the PATH: {', '.join(missing)}")
 
     programs = options.programs.resolve() if options.programs else build()

@@ -1,4 +1,4 @@
-"""Throughput, latency and memory beside OPA, and one connection's latency beside a bare commit."""
+"""Throughput, latency and memory beside OPA."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -70,22 +70,3 @@ def _compare_decisions(contenders: dict[str, tuple[Server, Request]]) -> None:
             verdicts[name] = reply["decision"], sorted(types), reply.get("arguments")
         if any(verdict != verdicts["OPA"] for verdict in verdicts.values()):
             raise RuntimeError(f"the decisions differ on {call}: {verdicts}")
-
-
-def one_connection(rig: Rig) -> dict[str, Figures]:
-    calls = workload.calls()
-    checks = [call.check() for call in calls]
-    with ExitStack() as stack:
-        start = stack.enter_context
-        servers = {}
-        for kind in DATABASES:
-            servers[f"/check-call, {kind}"] = server = start(
-                rig.sluicegate(rig.database(kind, "checks"), POLICY)
-            )
-            workload.create_sessions(server.client())
-            servers[f"bare commit, {kind}"] = start(rig.bare(rig.database(kind, "bare")))
-        runs = {name: partial(server.load, checks, 1, 1) for name, server in servers.items()}
-        runs["OPA, no request log"] = partial(
-            start(rig.opa(TOOLS, QUIET)).load, [call.opa() for call in calls], 1, 1
-        )
-        return interleave(runs, rig.rounds * 2)

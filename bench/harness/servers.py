@@ -58,12 +58,13 @@ class Service(Server, Sluicegate):
 
 
 class Peer(Server):
-    """A program that Sluicegate is compared with."""
+    """Any other program with a port. `options` go to `Popen`."""
 
     def __init__(
-        self, command: Sequence[object], port: int, env: Mapping[str, str] | None = None
+        self, command: Sequence[object], port: int, env: Mapping[str, str], **options: Any
     ) -> None:
-        super().__init__(command, env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        super().__init__(command, env, **quiet | options)
         self.port = port
 
     def start(self) -> None:
@@ -115,9 +116,11 @@ class Rig:
         binary = self.programs / "sluicegate"
         return Service(folder, policy, binary=binary, env=env, stderr=subprocess.DEVNULL)
 
-    def bare(self, database: str) -> Server:
+    def relay(self, microseconds: int) -> Server:
+        """Stands in for a network before Postgres. See programs/delay.rs."""
         port = free_port()
-        return Peer([self.programs / "examples/bare", database, port], port)
+        command = [self.programs / "examples/delay", port, self.postgres_port, microseconds]
+        return Peer(command, port, {}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def opa(self, tools: Json, *flags: str, **env: str) -> Server:
         port, data = free_port(), self.folder / "opa-data.json"
@@ -127,8 +130,8 @@ class Rig:
 
 
 @contextmanager
-def postgres(folder: Path) -> Iterator[int]:
-    """A cluster with Postgres's default settings. Yields its port."""
+def postgres(folder: Path, *settings: str) -> Iterator[int]:
+    """A cluster with Postgres's default settings but for `settings`. Yields its port."""
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
     pg_ctl = shutil.which("pg_ctl", path=os.pathsep.join([os.environ["PATH"], *debian]))
     if pg_ctl is None:
@@ -146,7 +149,8 @@ def postgres(folder: Path) -> Iterator[int]:
     if not (folder / "data").exists():
         control("initdb", "-o", "-U postgres -A trust -E UTF8 --no-locale")
     port = free_port()
-    control("start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -c unix_socket_directories=")
+    options = "".join(f" -c {setting}" for setting in ("unix_socket_directories=", *settings))
+    control("start", "-l", "log", "-o", f"-p {port} -h 127.0.0.1{options}")
     try:
         yield port
     finally:

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Records a store for each database with a released binary: record.py BINARY EMPTY_POSTGRES_URL NAME.
+"""Records a store on each database with a released binary: record.py BINARY POSTGRES_URL NAME.
 
-It writes NAME.db and NAME.sql beside this file. crates/sluicegate/tests/api/stored.rs opens them.
+The database must be empty. It writes NAME.db and NAME.sql, which tests/api/stored.rs opens.
 """
 
 import sqlite3
