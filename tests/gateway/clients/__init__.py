@@ -1,0 +1,1 @@
+"""Real clients, told nothing but a base URL and a key."""
