@@ -102,7 +102,7 @@ class Rig:
     def _url(self, name: str) -> str:
         return f"postgres://postgres@127.0.0.1:{self.postgres_port}/{name}"
 
-    def sluicegate(self, database: str, policy: Json) -> Server:
+    def sluicegate(self, database: str, policy: Json, *flags: str) -> Server:
         env = {
             "SLUICEGATE_AGENT_TOKEN": AGENT,
             "SLUICEGATE_APPROVER_TOKEN": APPROVER,
@@ -114,7 +114,7 @@ class Rig:
             env["SLUICEGATE_DATA_DIR"] = str(Path(database).parent)
         folder = Path(tempfile.mkdtemp(prefix="policy-", dir=self.folder))
         binary = self.programs / "sluicegate"
-        return Service(folder, policy, binary=binary, env=env, stderr=subprocess.DEVNULL)
+        return Service(folder, policy, *flags, binary=binary, env=env, stderr=subprocess.DEVNULL)
 
     def relay(self, microseconds: int) -> Server:
         """Stands in for a network before Postgres. See programs/delay.rs."""

@@ -1,0 +1,1 @@
+"""The model gateway's benchmark."""
