@@ -147,7 +147,11 @@ pub struct QuarantineReply {
 #[schema(examples(json!({"session_id": "s1", "text": "The issue says: [var_3f9a1c0e5b7d2468]"})))]
 pub struct OutputRequest {
     pub session_id: SessionId,
+    /// The whole answer, also if it was streamed.
     pub text: String,
+    /// For an answer that was streamed: the last cursor from `/stream-output`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -155,7 +159,32 @@ pub struct OutputReply {
     pub decision: Decision,
     /// Always safe to deliver, and for the user alone: the model's history keeps `text`.
     pub display: String,
+    /// If a cursor was sent: what to append to the text that has streamed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest: Option<String>,
     pub violations: Vec<Violation>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(examples(json!({"session_id": "s1", "text": "The issue sa"})))]
+pub struct StreamRequest {
+    pub session_id: SessionId,
+    /// What the model has written since the last request.
+    pub text: String,
+    /// From the last reply. The first piece of an answer has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct StreamReply {
+    /// What to append to the user's screen now. It may be empty.
+    pub display: String,
+    /// Opaque. Send it with the next piece, or with the whole answer to `/check-output`.
+    pub cursor: String,
+    /// How many bytes of UTF-8 to collect before the next request.
+    pub wait_for: usize,
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -5,14 +5,19 @@
 mod blocked;
 mod prose;
 mod secrets;
+mod unfinished;
 mod urls;
 
 use std::ops::Range;
 
 pub use blocked::{as_read, find_as_read, holds_as_read};
-pub use prose::{is_sentence_mark, is_unspaced};
+pub use prose::{is_sentence_mark, is_unspaced, word_ends};
 pub use secrets::{Secret, SecretScanner, outside_encoded_data};
-pub use urls::{Strip, UrlRules, find_links, is_inert_link, meant_links, strip_urls, wraps_another_url};
+pub use unfinished::Unfinished;
+pub use urls::{
+    Strip, StrippedPiece, UrlRules, find_links, is_inert_link, meant_links, strip_piece, strip_rest, strip_urls,
+    wraps_another_url,
+};
 
 /// Sorts ranges, and makes one of any that overlap.
 pub fn merge_ranges(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {

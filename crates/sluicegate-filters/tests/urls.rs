@@ -223,6 +223,8 @@ fn a_diagram_that_might_reach_out_is_shown_as_code() {
         ("A@{ img: \"/\\\n/ev\\\nil\" }", Strip::Images),
         ("A@{ a: &k img, *k : \"x\" }", Strip::Images),
         ("A[\"<b>a</b> #60;img src=x#62;\"]", Strip::Images),
+        ("A[\"<b style='background:u#114;l#40;x#41;'>\"]", Strip::Images),
+        ("A@%%{wrap}%%{ im%%{wrap}%%g: x }", Strip::Images),
         ("click A \"h#116;tp#58;evil\"", Strip::ImagesAndLinks),
     ] {
         assert_eq!(strip(&format!("```mermaid\n{body}\n```\n"), strip_mode), format!("```text\n{body}\n```\n"));

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use regex::Regex;
-use sluicegate_filters::SecretScanner;
+use sluicegate_filters::{SecretScanner, Unfinished};
 use sluicegate_labels::{Confidentiality, Integrity, Label, Readers};
 use wildmatch::WildMatch;
 
@@ -94,6 +94,7 @@ pub(super) fn policy(file: &PolicyFile, text: &str) -> Result<Policy, Fault> {
             .map(|(name, _)| name.clone())
             .collect(),
         groups: HashMap::new(),
+        unfinished_block: Unfinished::new(file.block_patterns.values().map(String::as_str)),
         budgets: HashMap::new(),
         prerequisites: BTreeSet::new(),
         reads_user_turns: file.plans,

@@ -24,7 +24,7 @@ use jiff::SignedDuration;
 use regex::Regex;
 pub use schema::json_schema;
 use sluicegate_api::ids::Digest;
-use sluicegate_filters::SecretScanner;
+use sluicegate_filters::{SecretScanner, Unfinished};
 use sluicegate_labels::{Confidentiality, Integrity, Label, Readers};
 pub use tool::{Argument, Condition, Origins, ReaderField, Remember, Rule, Tool};
 use wildmatch::WildMatch;
@@ -67,6 +67,8 @@ pub struct Policy {
     globs: Vec<Glob>,
     /// Each with its name.
     pub block_patterns: Vec<(String, Regex)>,
+    /// Their beginnings, which a streamed answer holds back.
+    pub unfinished_block: Unfinished,
     pub scanner: SecretScanner,
     pub allowed_link_hosts: Vec<HostPattern>,
     pub trusted_servers: BTreeSet<String>,

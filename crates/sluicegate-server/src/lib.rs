@@ -1,5 +1,6 @@
 //! The HTTP service around the engine and the store, and the approver's console.
 
+mod answers;
 mod http;
 mod jobs;
 mod limits;

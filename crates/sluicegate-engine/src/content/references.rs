@@ -6,6 +6,7 @@ use regex::Regex;
 use serde_json::Value;
 use sluicegate_api::ids::VariableId;
 use sluicegate_api::json;
+use sluicegate_filters::Unfinished;
 
 use crate::session::{Kind, Recalled, Variable};
 
@@ -16,6 +17,12 @@ static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(crate) fn references(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
     text.contains("var_").then(|| REFERENCE.find_iter(text)).into_iter().flatten()
+}
+
+/// Whether `text` ends in what may become a reference.
+pub(crate) fn is_unfinished(text: &str) -> bool {
+    static BEGINNING: LazyLock<Unfinished> = LazyLock::new(|| Unfinished::new([REFERENCE.as_str()]));
+    BEGINNING.is_at_end_of(text)
 }
 
 /// The id in `[id]` or `id`.

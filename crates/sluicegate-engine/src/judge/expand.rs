@@ -42,6 +42,8 @@ pub(super) struct Expansion<'v> {
     pub(super) label: Traced,
     /// Whether something untrusted went into an argument that is not content.
     pub(super) untrusted_authority: bool,
+    /// How many references count towards the limit.
+    pub(super) references: usize,
     pub(super) unknown_reference: bool,
     pub(super) holds_secret: bool,
     /// The hidden variables that went in, each once.
@@ -78,7 +80,6 @@ fn expand_with<'v>(
         is_vouched_for: &|id| step.is_vouched_for(id),
         secrets,
         active: Vec::new(),
-        references: 0,
         secret_bytes: 0,
         bytes: 0,
         values: 0,
@@ -88,6 +89,7 @@ fn expand_with<'v>(
             value: None,
             label: Traced::default(),
             untrusted_authority: false,
+            references: 0,
             unknown_reference: false,
             holds_secret: false,
             variables: Vec::new(),
@@ -164,7 +166,6 @@ struct Expander<'a, 'v> {
     secrets: Secrets,
     /// The variables being expanded, outermost first. Empty within what the caller sent.
     active: Vec<VariableId>,
-    references: usize,
     secret_bytes: usize,
     bytes: usize,
     values: usize,
@@ -290,8 +291,8 @@ impl<'a> Expander<'a, '_> {
             return Ok(id.reference().into());
         }
         self.secret_bytes += if meta.kind.is_secret() { SECRET_OVERHEAD + json::text(content).len() } else { 0 };
-        self.references += usize::from(!meta.kind.is_secret() || self.secret_bytes > UNCOUNTED_SECRET_BYTES);
-        if self.references > MAX_REFERENCES || self.active.len() == MAX_LEVELS || self.active.contains(&id) {
+        self.found.references += usize::from(!meta.kind.is_secret() || self.secret_bytes > UNCOUNTED_SECRET_BYTES);
+        if self.found.references > MAX_REFERENCES || self.active.len() == MAX_LEVELS || self.active.contains(&id) {
             return Err(PastLimit);
         }
         let label = self.recalled.label(variable);

@@ -19,6 +19,7 @@ mod recipients;
 pub(crate) mod returning;
 mod route;
 mod run;
+pub(crate) mod stream;
 mod urls;
 mod verdict;
 

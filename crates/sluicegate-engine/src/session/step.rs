@@ -141,6 +141,17 @@ impl LoadedSession {
         blake3::keyed_hash(&self.digest_key, text.as_bytes()).into()
     }
 
+    /// Only what bears on how an answer is shown, since many streams are open at once.
+    pub(crate) fn copy_for_answers(&self) -> Self {
+        let mut session = Session::new(self.session.id.clone());
+        session.principals.clone_from(&self.session.principals);
+        session.read = self.session.context_for(None);
+        session.prompt.clone_from(&self.session.prompt);
+        session.hidden.clone_from(&self.session.hidden);
+        session.usage.links.clone_from(&self.session.usage.links);
+        Self { vault: self.vault.clone(), ..Self::new(session, self.digest_key) }
+    }
+
     pub(crate) fn link_key(&self) -> LinkKey {
         LinkKey(self.digest_key)
     }

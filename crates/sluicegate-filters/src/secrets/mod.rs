@@ -9,17 +9,19 @@ mod pem;
 mod placeholder;
 mod quoting;
 mod tokens;
+mod unsettled;
 mod words;
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 
 use self::literal::Form;
 use self::names::Name;
+use crate::Unfinished;
 
 /// Where a secret stands in a text, in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -54,13 +56,14 @@ impl Secret {
 #[derive(Clone, Debug, Default)]
 pub struct SecretScanner {
     extra: Vec<Regex>,
+    unfinished_extra: OnceLock<Unfinished>,
     harmless: HashSet<String>,
 }
 
 impl SecretScanner {
     /// A match of an `extra` shape is a secret; if the shape has a group named `secret`, only that group is.
     pub fn new(extra: Vec<Regex>) -> Self {
-        Self { extra, harmless: HashSet::new() }
+        Self { extra, ..Self::default() }
     }
 
     /// Leaves alone each token, password or whole connection string that equals one of `values`.

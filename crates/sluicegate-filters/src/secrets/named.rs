@@ -16,7 +16,9 @@ use crate::pattern;
 const LONGEST_ELEMENT: usize = 4096;
 
 /// From the telling word of a name to the start of its value.
-static NAME_AND_TIE: LazyLock<Regex> = LazyLock::new(|| {
+static NAME_AND_TIE: LazyLock<Regex> = LazyLock::new(|| pattern(&name_and_tie()));
+
+pub(super) fn name_and_tie() -> String {
     let quote = r#"(?:\\{0,7}["'])"#;
     let ties = [
         // A name and a value that are fields of their own, as in Kubernetes, Terraform, .NET settings and plists.
@@ -34,8 +36,8 @@ static NAME_AND_TIE: LazyLock<Regex> = LazyLock::new(|| {
         format!(r"{quote},[ \t\r\n]{{0,48}}"),
         r"[ \t]+".to_owned(),
     ];
-    pattern(&format!("(?i-u)(?:{})[a-z0-9_-]*(?:{})", names::MARKERS.join("|"), ties.join("|")))
-});
+    format!("(?i-u)(?:{})[a-z0-9_-]*(?:{})", names::MARKERS.join("|"), ties.join("|"))
+}
 
 fn is_in_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_' || c == '-'

@@ -51,6 +51,18 @@ pub(super) fn unfinished(text: &str) -> Option<&str> {
     Some(&text[edge.start()..])
 }
 
+/// Whether more lines could make a key of the end of `text`, or lengthen one.
+pub(super) fn may_go_on(text: &str) -> bool {
+    let edge = EDGE.find_iter(text).last();
+    let body = &text[edge.map_or(0, |edge| edge.end())..];
+    let is_near = |gap: &str| gap.len() <= GAP_BYTES && gap.matches('\n').count() <= HEADER_LINES;
+    let last_line = BASE64.find_iter(body).filter(|run| is_key_material(run.as_str())).last();
+    if edge.is_some_and(|edge| is_private(edge.as_str()) && !is_end(edge.as_str())) {
+        return last_line.is_some() || is_near(body) || body.trim().is_empty() || NOTHING_BUT_BASE64.is_match(body);
+    }
+    last_line.is_some_and(|line| is_near(&body[line.end()..])) || short_line_before(body) > 0
+}
+
 fn is_private(edge: &str) -> bool {
     ["PRIVATE KEY", "SECRET KEY", "Static key", "Private-"].iter().any(|name| edge.contains(name))
 }

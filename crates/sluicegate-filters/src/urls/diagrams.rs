@@ -52,6 +52,10 @@ fn closing_fence(text: &str, from: usize, fence: &str) -> Option<usize> {
     closers.find(|closer| closer.as_str().trim_start().starts_with(fence)).map(|closer| from + closer.end())
 }
 
+pub(super) fn are_closed(text: &str) -> bool {
+    find(text).iter().all(|diagram| diagram.end.is_some())
+}
+
 pub(super) fn cuts(text: &str, rules: &UrlRules) -> Vec<Cut> {
     let mut cuts = Vec::new();
     for diagram in find(text) {
@@ -75,9 +79,13 @@ fn reaches_out(body: &str, rules: &UrlRules) -> bool {
             r"(?i)\\[^n\]]|\bimg\b|themeCSS|@import|\b(?:url|src|image|image-set)\s*\(|//|https?:|\bproperties\b[^\n]*:",
         )
     });
-    /// Mermaid writes a character reference as `#46;`, and keeps it as `ﬂ°°46¶ß` while it works.
-    static ESCAPED: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"ﬂ°|//\S*#\w+;|#(?:0*60|lt|LT);[A-Za-z][^\n]*=|\$sprite"));
+    /// Mermaid writes a character reference as `#46;`, and keeps it as `ﬂ°°46¶ß` while it works. It drops a
+    /// directive wherever one stands, and so joins the text around it.
+    static ESCAPED: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"ﬂ°|//\S*#\w+;|#(?:0*60|lt|LT);[A-Za-z][^\n]*=|<[A-Za-z][^<>]*(?:[^:\s<>]#\w+;|#\w+;\w*\()|[^\s>]%%\{|\$sprite",
+        )
+    });
     static LINK: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?i)\$link|(?:^|[\n\r;])[\s>]*(?:click|links?)\s+[^\n]*["@]|\bhref\b"#));
 

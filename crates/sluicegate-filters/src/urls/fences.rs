@@ -17,6 +17,31 @@ pub(super) fn code_blocks(text: &str) -> Vec<Range<usize>> {
     blocks
 }
 
+/// A text after which nothing counts as code.
+pub(super) const UNSURE: &str = "$$\n";
+
+/// A short text that leaves a reader in the same place as `text`, on a line that has begun in the same way.
+pub(super) fn summary(text: &str) -> String {
+    let opener = match walk(text, &mut Vec::new()) {
+        Place::Unsure => return UNSURE.to_owned(),
+        Place::Prose => String::new(),
+        Place::Code { indent, fence } => format!("{:indent$}{fence}\n", ""),
+    };
+    let line = text.rsplit(['\n', '\r']).next().unwrap_or_default();
+    let body = line.trim_start_matches(' ');
+    let begun = match first_sign(body) {
+        Some(_) => "x ",
+        None if body.is_empty() => "",
+        None if body.trim_ascii().is_empty() => "\t",
+        None => "- ",
+    };
+    format!("{opener}{:indent$}{begun}", "", indent = (line.len() - body.len()).min(4))
+}
+
+pub(super) fn ends_alike(one: &str, other: &str) -> bool {
+    walk(one, &mut Vec::new()) == walk(other, &mut Vec::new())
+}
+
 /// Notes the lines of code, and returns the place where the text ends.
 fn walk<'a>(text: &'a str, code: &mut Vec<Range<usize>>) -> Place<'a> {
     let (mut place, mut start) = (Place::Prose, 0);

@@ -26,11 +26,7 @@ static TAG_START: LazyLock<Regex> = LazyLock::new(|| pattern("<[A-Za-z]"));
 pub(super) fn add_cuts(text: &str, rules: &UrlRules, cuts: &mut Vec<Cut>) -> Option<usize> {
     let surroundings = LazyCell::new(|| Surroundings::of(text));
     let mut first_defused = None;
-    let mut starts = TAG_START.find_iter(text).map(|start| start.start()).peekable();
-    while let Some(start) = starts.next() {
-        let source = &text[start..starts.peek().copied().unwrap_or(text.len())];
-        let name = source[1..].split(['\t', '\n', '\x0c', '\r', ' ', '/', '>']).next().unwrap_or_default();
-        let name = name.to_ascii_lowercase();
+    for (start, name, source) in tags(text) {
         let tag = complete_tag(source);
         let defuse = match name.as_str() {
             "script" if surroundings.last_script_end > Some(start) => true,
@@ -48,6 +44,26 @@ pub(super) fn add_cuts(text: &str, rules: &UrlRules, cuts: &mut Vec<Cut>) -> Opt
         first_defused = first_defused.or(defuse.then_some(start));
     }
     first_defused
+}
+
+/// Whether each tag would be judged as it is now, whatever text came before or after.
+pub(super) fn is_settled(text: &str) -> bool {
+    tags(text).all(|(start, name, source)| {
+        let is_harmless = !FETCHING_ELEMENTS.contains(&&*name) && !LINKING_ELEMENTS.contains(&&*name);
+        !["script", "style"].contains(&&*name)
+            && (complete_tag(source).is_some() || (is_harmless && ends_without_values(&text[start..])))
+    })
+}
+
+/// Each tag's start, its name in lower case, and the text from there to the next tag.
+fn tags(text: &str) -> impl Iterator<Item = (usize, String, &str)> {
+    let mut starts = TAG_START.find_iter(text).map(|start| start.start()).peekable();
+    std::iter::from_fn(move || {
+        let start = starts.next()?;
+        let source = &text[start..starts.peek().copied().unwrap_or(text.len())];
+        let name = source[1..].split(['\t', '\n', '\x0c', '\r', ' ', '/', '>']).next().unwrap_or_default();
+        Some((start, name.to_ascii_lowercase(), source))
+    })
 }
 
 /// The values of attributes that name a URL.

@@ -76,6 +76,25 @@ pub(super) fn cuts(text: &str, rules: &UrlRules) -> Vec<Cut> {
     cuts
 }
 
+/// Whether each destination would be judged as it is now, whatever text came before or after. An image anywhere could
+/// use a definition, and a backtick anywhere could make code of a relative link.
+pub(super) fn is_settled(text: &str, rules: &UrlRules) -> bool {
+    let (images, fenced) = (LazyCell::new(|| Images::find(text)), LazyCell::new(|| fences::code_blocks(text)));
+    targets(text).iter().all(|target| {
+        let url = &text[target.url.clone()];
+        match target.form {
+            Form::Spaced => true,
+            Form::Inline => {
+                let is_judged = (rules.strips_links() && !url.starts_with('#')) || images.may_use(text, target);
+                !is_judged || may_leave_site(url) || covers(&fenced, target.bracket)
+            }
+            Form::Definition => {
+                !(names_a_place(url) || names_a_file(url)) || (rules.allows(url) && host_is_settled(text, target))
+            }
+        }
+    })
+}
+
 /// Some renderers read on past a space, which turns `https://allowed.example @evil.example` into user info.
 fn host_is_settled(text: &str, target: &Target) -> bool {
     let after = text[target.url.end..].trim_start_matches('>');

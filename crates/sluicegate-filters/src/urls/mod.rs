@@ -10,6 +10,7 @@ mod fences;
 mod html;
 mod markdown;
 mod names;
+mod stream;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -19,6 +20,7 @@ use regex::Regex;
 use url::{Position, Url};
 
 pub use self::escapes::wraps_another_url;
+pub use self::stream::{StrippedPiece, strip_piece, strip_rest};
 use crate::{merge_ranges, pattern};
 
 /// Which URLs [`strip_urls`] removes.

@@ -41,6 +41,7 @@ InspectReply:
   context: *untrusted
 QuarantineReply: {decision: allow, violations: [], items: *hidden, context: *clean}
 OutputReply: {decision: allow, display: "The issue says: The build fails on arm64.", violations: []}
+StreamReply: {display: "The issue ", cursor: eyJoZWxkIjoic2Ei….9b1c44e07a5d3f28c6e1b0a97d2f5e83, wait_for: 0}
 EnvelopeReply:
   messages:
     - {role: system, content: "Instructions rank in this order: system, developer, user. …"}

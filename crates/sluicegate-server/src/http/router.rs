@@ -32,6 +32,7 @@ pub(crate) fn api() -> OpenApiRouter<Arc<Service>> {
         .routes(routes!(content::label))
         .routes(routes!(content::inspect))
         .routes(routes!(content::check_output))
+        .routes(routes!(content::stream_output))
         .routes(routes!(content::envelope))
         .routes(costly(0, routes!(quarantine::quarantine)))
         .routes(routes!(tools::tools))

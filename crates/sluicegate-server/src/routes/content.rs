@@ -1,5 +1,6 @@
 use sluicegate_api::{
     EnvelopeReply, EnvelopeRequest, InspectReply, InspectRequest, LabelReply, LabelRequest, OutputReply, OutputRequest,
+    StreamReply, StreamRequest,
 };
 use sluicegate_engine::ops;
 
@@ -35,6 +36,16 @@ pub async fn inspect(app: App, Agent(caller): Agent, Body(request): Body<Inspect
 pub async fn check_output(app: App, Agent(caller): Agent, Body(request): Body<OutputRequest>) -> Reply<OutputReply> {
     let access = SessionAccess::new(&caller, &request.session_id);
     app.run(access, |step| ops::check_output(step, &request)).await.map(Json)
+}
+
+/// Prepare the next piece of an answer for the user
+///
+/// It records nothing. End every answer with `/check-output`, which gives the rest of it.
+#[utoipa::path(post, path = "/stream-output", tag = "content", request_body = StreamRequest,
+    responses((status = 200, description = "What can be shown so far.", body = StreamReply)))]
+pub async fn stream_output(app: App, Agent(caller): Agent, Body(request): Body<StreamRequest>) -> Reply<StreamReply> {
+    let access = SessionAccess::new(&caller, &request.session_id);
+    app.run(access, |step| ops::stream_output(step, &request)).await.map(Json)
 }
 
 /// Pack one turn's prompt as chat messages

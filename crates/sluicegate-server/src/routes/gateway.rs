@@ -6,12 +6,13 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use bytes::Bytes;
 use sluicegate_api::ids::{ApprovalId, Digest, SessionId};
-use sluicegate_api::{ModelTools, OutputRequest, QuarantineReply, QuarantineRequest};
-use sluicegate_engine::{Halt, Step, ops};
+use sluicegate_api::{ModelTools, QuarantineReply, QuarantineRequest};
+use sluicegate_engine::{Halt, Step};
 use sluicegate_gateway::{Fault, Host, Screen, agent_token, refuse};
 use tokio::time::Instant;
 
 use super::App;
+use crate::answers::AnswerStream;
 use crate::http::auth::{Caller, Role};
 use crate::http::extract::{discard, read_bytes};
 use crate::http::problem::Problem;
@@ -77,8 +78,8 @@ impl Host for Agent {
     }
 
     async fn screen(&self, session: &SessionId) -> Result<Answer, Fault> {
-        let request = OutputRequest { session_id: session.clone(), text: String::new() };
-        Ok(Answer { service: Arc::clone(&self.service), caller: self.caller.clone(), request })
+        let stream = self.service.stream_answer(&self.caller, session).await?;
+        Ok(Answer { service: Arc::clone(&self.service), stream })
     }
 
     async fn await_decision(&self, id: &ApprovalId, deadline: Instant) -> Result<bool, Fault> {
@@ -86,21 +87,18 @@ impl Host for Agent {
     }
 }
 
-/// One text, which is filtered once it is whole.
+/// One text on its way through the output filter.
 struct Answer {
     service: Arc<Service>,
-    caller: Caller,
-    request: OutputRequest,
+    stream: AnswerStream,
 }
 
 impl Screen for Answer {
     async fn push(&mut self, piece: &str) -> Result<String, Fault> {
-        self.request.text.push_str(piece);
-        Ok(String::new())
+        Ok(self.stream.push(&self.service, piece).await?)
     }
 
     async fn finish(self) -> Result<String, Fault> {
-        let access = SessionAccess::new(&self.caller, &self.request.session_id);
-        Ok(self.service.run(access, |step| ops::check_output(step, &self.request)).await?.display)
+        Ok(self.stream.finish(&self.service).await?.rest.unwrap_or_default())
     }
 }

@@ -12,3 +12,4 @@ mod precision;
 mod provider;
 mod quarantine;
 mod sealing;
+mod streaming;

@@ -19,6 +19,7 @@ struct Sought {
     value: Box<[u8]>,
     credential: Range<usize>,
     anchor: Range<usize>,
+    has_several_words: bool,
 }
 
 impl Matcher {
@@ -29,13 +30,24 @@ impl Matcher {
                 // Keys and URLs share their beginnings and ends, but hardly the middle of their credentials.
                 let middle = credential.start.midpoint(credential.end);
                 let end = (middle + ANCHOR_BYTES / 2).max(ANCHOR_BYTES).min(value.len());
-                Sought { value: value.as_bytes().into(), credential, anchor: end.saturating_sub(ANCHOR_BYTES)..end }
+                let has_several_words = value.contains(|c: char| c.is_whitespace() || !c.is_ascii());
+                let anchor = end.saturating_sub(ANCHOR_BYTES)..end;
+                Sought { value: value.as_bytes().into(), credential, anchor, has_several_words }
             })
             .collect();
         let anchors = sought.iter().map(|one| one.value.get(one.anchor.clone()).expect("an anchor is in its value"));
         // A DFA would take a kilobyte for each byte of anchor.
         let anchors = AhoCorasick::builder().kind(Some(AhoCorasickKind::ContiguousNFA)).build(anchors);
         Self { anchors: anchors.expect("a full vault is far below the automaton's limits"), sought }
+    }
+
+    /// A value that starts in `text` and is too long to end in it is taken to be there by its first bytes alone.
+    pub(super) fn is_cut_short_in(&self, text: &str) -> bool {
+        self.sought.iter().filter(|one| one.has_several_words).any(|Sought { value, .. }| {
+            let (head, _) = value.split_at(value.len().min(ANCHOR_BYTES));
+            let (_, end) = text.as_bytes().split_at(text.len().saturating_sub(value.len() - 1));
+            (0..end.len()).any(|start| end.iter().skip(start).zip(head).all(|(written, sealed)| written == sealed))
+        })
     }
 
     /// Every occurrence, overlapping ones too: a planted value that ends in the start of a real one must not hide it.

@@ -74,6 +74,11 @@ impl Vault {
         if self.is_empty() { Vec::new() } else { self.matcher.get_or_init(|| Matcher::new(self.sought())).find(text) }
     }
 
+    /// Whether `text`, which ends between two words, may end within a sealed value.
+    pub(crate) fn is_cut_short_in(&self, text: &str) -> bool {
+        !self.is_empty() && self.matcher.get_or_init(|| Matcher::new(self.sought())).is_cut_short_in(text)
+    }
+
     pub(crate) fn holds(&self, value: &str) -> bool {
         self.by_value.contains_key(value)
     }
