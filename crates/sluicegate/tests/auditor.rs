@@ -87,7 +87,7 @@ async fn verify_finds_tampering(store: Store) {
 }
 
 async fn what_a_decision_rests_on_cannot_be_edited_away(store: Store) {
-    let policy = "{budgets: {money: 100}, tool_defaults: {max_allowed_confidentiality: private},
+    let policy = "{max_tool_hops: 200, budgets: {money: 100}, tool_defaults: {max_allowed_confidentiality: private},
                    tools: {fetch: {accepts_untrusted: true},
                    pay: {arguments: {amount: {type: money, when_untrusted: {budget: money}}}}}}";
     let mut server = server!(policy).on(store).start().await;
@@ -106,7 +106,7 @@ async fn what_a_decision_rests_on_cannot_be_edited_away(store: Store) {
     }
     server.agent.post("/sessions", &json!({"id": "child", "parent": "parent"})).await.unwrap();
     assert_eq!([pay(&server, "parent", 43.125).await, pay(&server, "child", 43.125).await], [Ok(true); 2]);
-    for _ in 0..40 {
+    for _ in 0..130 {
         check(&server, "parent", "fetch").await.unwrap();
     }
     let (_, trail) = run(&server, "audit export").await;

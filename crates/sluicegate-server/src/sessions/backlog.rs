@@ -1,10 +1,10 @@
-//! When to take a snapshot, by what a cold load would have to replay without one.
+//! When to take a snapshot, by what loading the session would have to replay without one.
 
-/// The most events that a cold load replays.
+/// The most events that a load replays.
 const MOST_EVENTS: usize = 128;
 /// Nor does it replay more bytes than this, or than the snapshot itself has.
 const MOST_BYTES: usize = 256 << 10;
-/// So few cost a load less than a snapshot costs a commit.
+/// Replaying so few costs less than taking a snapshot.
 const FEW_EVENTS: usize = 12;
 
 /// The events since a session's last snapshot.
@@ -35,13 +35,32 @@ impl Backlog {
         }
     }
 
-    /// A store with time to spare takes snapshots early, unless they are large beside the events that they replace.
     pub fn is_due(&self) -> bool {
-        let is_cheap = self.events >= FEW_EVENTS && 2 * self.bytes >= self.snapshot_bytes;
-        is_cheap || self.was_replayed || self.events >= MOST_EVENTS || self.bytes > MOST_BYTES.max(self.snapshot_bytes)
+        self.was_replayed || self.events >= MOST_EVENTS || self.bytes > MOST_BYTES.max(self.snapshot_bytes)
     }
 
     pub fn stored_bytes(&self) -> usize {
         self.snapshot_bytes + self.bytes
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn events_until_due(mut backlog: Backlog, event_bytes: usize) -> usize {
+        let is_due = |_: &usize| {
+            backlog.extend([event_bytes].into_iter());
+            backlog.is_due()
+        };
+        (1..).find(is_due).unwrap()
+    }
+
+    #[test]
+    fn a_snapshot_comes_early_only_after_large_events_or_a_long_replay() {
+        assert_eq!(events_until_due(Backlog::after_snapshot(4_000), 500), 128);
+        assert_eq!(events_until_due(Backlog::after_snapshot(4_000_000), 10_000), 128);
+        assert_eq!(events_until_due(Backlog::after_snapshot(4_000), 100_000), 3);
+        assert_eq!(events_until_due(Backlog::loaded(4_000, [500; 13].into_iter()), 500), 1);
     }
 }
