@@ -96,7 +96,8 @@ pub(super) fn end(step: &mut Step<'_>, status: ApprovalStatus, ends: impl Fn(&Ap
     }
 }
 
-pub(super) fn expire(step: &mut Step<'_>) {
+/// Records the expiry of each approval whose time has passed.
+pub fn expire(step: &mut Step<'_>) {
     let now = step.env.now;
     end(step, ApprovalStatus::Expired, |approval| approval.has_expired(now));
 }

@@ -17,7 +17,7 @@ mod plan;
 mod quarantine;
 mod sessions;
 
-pub use approvals::{cancel_approval, decide_approval, show_approval, withdraw_approval};
+pub use approvals::{cancel_approval, decide_approval, expire as expire_approvals, show_approval, withdraw_approval};
 pub use check::{check, simulate};
 pub use envelope::envelope;
 pub use forget::forget;

@@ -123,3 +123,21 @@ async fn a_closed_approval_tells_who_decided_and_what_replaced_it(store: Store) 
     let erased = approval(&server, &first).await["decided"].take();
     assert_eq!((&erased["actor"], erased.get("reason")), (&decided["actor"], None));
 }
+
+#[tokio::test]
+async fn an_expiry_is_recorded_before_it_is_reported() {
+    let server = server!(format!("{POLICY}approval_ttl: 50ms")).start().await;
+    for way in ["read", "list", "decide"] {
+        let session = server.session().await;
+        let id = ask(&server, &session, "c1", "send", &json!({})).await;
+        tokio::time::sleep(std::time::Duration::from_millis(60)).await;
+        let reply = match way {
+            "read" => server.agent.get(&format!("/approvals/{id}")).await,
+            "list" => server.approver.get("/approvals?status=expired").await,
+            _ => server.approver.post("/approve", &json!({"approval_id": id, "decision": "approve"})).await,
+        };
+        assert!(format!("{reply:?}").contains("expired"), "{way}: {reply:?}");
+        let last = server.agent.audit(&[("session_id", &session)]).await.unwrap().pop().unwrap();
+        assert_eq!([&last["approval_id"], &last["status"]], [&json!(id), &json!("expired")], "{way}");
+    }
+}

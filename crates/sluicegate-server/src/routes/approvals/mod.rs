@@ -34,6 +34,7 @@ impl Service {
         let row = self.approval(caller, id).await?;
         let present = status_of(row.facts);
         if !matches!(present, ApprovalStatus::Pending | ApprovalStatus::Approved) {
+            self.record_expiry(caller, &row).await?;
             return Err(Problem::conflict(format!("approval_id: the approval is {present}")));
         }
         // No failure may be reported for a change that stands. So the view is read first, and its outcome is optional.

@@ -2,7 +2,7 @@
 
 use sluicegate_api::event::Event;
 use sluicegate_api::ids::ApprovalId;
-use sluicegate_api::{Approval, ApprovalStatus, ArgumentsForm, is_default, json, outline, preview};
+use sluicegate_api::{Approval, ApprovalStatus, ArgumentsForm, Ruling, is_default, json, outline, preview};
 use sluicegate_engine::analysis::history::{self, Standing};
 use sluicegate_engine::session::StoredDetail;
 use sluicegate_engine::{ApprovalDetail, Step, ops};
@@ -40,6 +40,7 @@ impl<'a> Viewer<'a> {
     }
 
     pub async fn view(&mut self, row: store::Approval) -> Result<Approval, Problem> {
+        self.service.record_expiry(self.caller, &row).await?;
         let mut approval = summary(row);
         let Some(form) = self.form else { return Ok(approval) };
         let (detail, standing) = self.read_session(&approval, form).await?;
@@ -106,6 +107,10 @@ impl<'a> Viewer<'a> {
         let stored = self.service.store.approval_events(session_id, call_id, id).await?;
         let events: Vec<Event> = stored.iter().map(|json| serde_json::from_str(json)).collect::<Result<_, _>>()?;
         (approval.decided, approval.replaced_by) = (history::decided(&events, id), history::successor(&events, id));
+        // The first release recorded a rejection whose time had passed as expired.
+        if approval.decided.as_ref().is_some_and(|decided| matches!(decided.decision, Ruling::Reject)) {
+            approval.status = ApprovalStatus::Rejected;
+        }
         Ok(())
     }
 }
@@ -136,6 +141,21 @@ fn summary(row: store::Approval) -> Approval {
 }
 
 impl Service {
+    /// An expiry is committed before anyone is told of it, so that a clock that goes back cannot undo it.
+    pub(super) async fn record_expiry(&self, caller: &Caller, row: &store::Approval) -> Result<(), Problem> {
+        if status_of(row.facts) != ApprovalStatus::Expired || row.facts.recorded == ApprovalStatus::Expired {
+            return Ok(());
+        }
+        let expire = |step: &mut Step<'_>| {
+            ops::expire_approvals(step);
+            Ok(())
+        };
+        match self.run(SessionAccess::new(caller, &row.session_id), expire).await {
+            Err(problem) if problem.is_not_found() => Ok(()),
+            recorded => recorded,
+        }
+    }
+
     pub(crate) async fn approval(&self, caller: &Caller, id: &ApprovalId) -> Result<store::Approval, Problem> {
         let approval = self.store.approval(id, now()).await?;
         approval
