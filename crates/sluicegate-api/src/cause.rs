@@ -8,7 +8,7 @@ use crate::Channel;
 use crate::ids::{SessionId, ToolName};
 
 /// Where content that is no tool's result came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Via {
     System,

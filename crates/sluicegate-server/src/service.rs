@@ -17,7 +17,7 @@ use crate::jobs::{
     webhook::{Webhook, deliver_announcements},
 };
 use crate::metrics::Metrics;
-use crate::routes::approvals::waiting::Awaited;
+use crate::routes::approvals::waiting::{Awaited, watch_awaited};
 use crate::sessions::Cache;
 
 /// What a reload replaces, all at once.
@@ -83,6 +83,8 @@ impl Service {
             stopping: watch::Sender::new(false),
         });
         jobs::spawn(&service, deliver_announcements);
+        jobs::spawn(&service, jobs::activity::keep_counting);
+        jobs::spawn(&service, watch_awaited);
         Ok(service)
     }
 

@@ -3,10 +3,11 @@
 use jiff::Timestamp;
 use sluicegate_api::event::{self, EventType};
 use sluicegate_api::ids::{CallId, Name, SessionId, ToolName};
-use sluicegate_api::{Decision, ViolationType};
+use sluicegate_api::{CallOutcome, Decision, ViolationType};
 
 use crate::{
     Cursor, Error, Result, Store,
+    activity::OUTCOME,
     db::{Row, Statement, Value, sql},
     event::decrypt_event,
     trail::{JOIN_COMMIT, POSITION},
@@ -32,6 +33,7 @@ pub struct AuditFilter<'a> {
     pub session_id: Option<&'a SessionId>,
     pub kind: Option<EventType>,
     pub decision: Option<Decision>,
+    pub outcome: Option<CallOutcome>,
     pub violation: Option<ViolationType>,
     pub tool: Option<&'a ToolName>,
     pub call_id: Option<&'a CallId>,
@@ -142,7 +144,7 @@ impl Store {
     }
 
     /// The last position from `low` to `high` up to which every commit was placed before `time_ms`.
-    async fn last_before(&self, time_ms: i64, mut low: i64, mut high: i64) -> Result<i64> {
+    pub(crate) async fn last_before(&self, time_ms: i64, mut low: i64, mut high: i64) -> Result<i64> {
         // The first probe is beside `low`, which settles every page but the first.
         let mut probe = low.saturating_add(1);
         while low < high {
@@ -183,6 +185,7 @@ fn filtered(query: Statement, filter: AuditFilter<'_>) -> Statement {
         .and("e.call_id = ?", filter.call_id)
         // Both databases have `replace`, and unlike LIKE it gives no character a meaning.
         .and("replace(e.violations, ?, '') <> e.violations", filter.violation.map(|kind| format!(",{kind},")))
+        .and(&format!("{OUTCOME} = ?"), filter.outcome.map(Value::word))
         .and("e.time_ms >= ?", filter.since)
         .and("e.time_ms < ?", filter.until)
         .and("(SELECT owner FROM sessions WHERE id = e.session_id) = ?", filter.owner)

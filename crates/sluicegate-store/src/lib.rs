@@ -5,6 +5,7 @@
 //!
 //! To follow a commit, read `append`, then `commit/`, then `trail`.
 
+mod activity;
 mod announcements;
 mod append;
 mod approvals;
@@ -33,6 +34,7 @@ mod verify;
 
 use std::sync::Arc;
 
+pub use activity::{ACTIVITY_HOURS, Activity, Count, Counted};
 pub use announcements::Announcement;
 pub use append::Append;
 pub use approvals::{Approval, ApprovalFacts, ApprovalFilter, NewApproval};

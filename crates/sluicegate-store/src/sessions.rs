@@ -10,11 +10,16 @@ use crate::{
     ending::HAS_REMAINS,
 };
 
+const IS_LOCKED: &str = "(ending IS NULL AND id IN (SELECT session_id FROM events WHERE type IN ('locked', 'unlocked')
+    GROUP BY session_id HAVING max(seq) = max(CASE WHEN type = 'locked' THEN seq END)))";
+
 #[derive(Clone, Copy, Default)]
 pub struct SessionFilter<'a> {
     pub owner: Option<&'a Name>,
     /// A person whose data the session may hold. The store keeps only a keyed digest of them.
     pub principal: Option<&'a Principal>,
+    /// Whether its latest lock stands. A child's lock is its parent's, and is found there.
+    pub locked: Option<bool>,
 }
 
 #[derive(Debug, Clone)]
@@ -55,12 +60,14 @@ impl Store {
         limit: usize,
     ) -> Result<Page<SessionRow, SessionId>> {
         let principal = filter.principal.map(|principal| self.state.era().keys.principal(principal));
+        let locked = filter.locked.map(|locked| format!("AND {} {IS_LOCKED}", if locked { "" } else { "NOT" }));
+        let locked = locked.unwrap_or_default();
         let query = sql(format!(
             "SELECT id, owner, parent, created_ms, ending, {HAS_REMAINS} AS has_remains,
                     coalesce(e.seq, 0) AS seq, coalesce(e.time_ms, created_ms) AS active_ms
              FROM sessions s LEFT JOIN events e
                  ON e.slot = (SELECT slot FROM events WHERE session_id = s.id ORDER BY seq DESC LIMIT 1)
-             WHERE id NOT LIKE '~%'"
+             WHERE id NOT LIKE '~%' {locked}"
         ))
         .and("owner = ?", filter.owner)
         .and("id IN (SELECT session_id FROM principals WHERE digest = ?)", principal)

@@ -91,3 +91,11 @@ AuditPage:
 Verification: {sessions: 1, events: 9, flaws: [], committed: 9, unaccounted: 0, next: null}
 PolicyText: {digest: *policy, text: "tools:\n  post_comment: {}\n"}
 Identity: {name: agent, role: agent}
+
+Overview:
+  agents:
+    - name: agent
+      hours: [{start: "2027-01-31T09:00:00Z", allowed: 41, asked: 2, denied: 1}]
+      tools: [{tool: post_comment, asked: 2}]
+      sources: [{tool: read_issue, asked: 2}]
+  complete: true

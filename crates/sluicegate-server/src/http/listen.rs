@@ -14,7 +14,6 @@ use tokio::sync::Semaphore;
 
 use crate::http::connection::Connection;
 use crate::limits::admission::{Admission, Limits};
-use crate::routes::approvals::waiting::watch_awaited;
 use crate::service::Service;
 
 /// hyper also closes an idle connection after this long.
@@ -32,7 +31,6 @@ const SPARE_DESCRIPTORS: usize = 128;
 pub async fn serve(listener: TcpListener, service: Arc<Service>, limits: Limits, stop: impl Future<Output = ()>) {
     let most = make_room(&listener, 4 * usize::from(limits.max_requests));
     let admission = Arc::new(Admission::new(&service, limits, most));
-    tokio::spawn(watch_awaited(Arc::clone(&service)));
     // Half of the connections may stay open. The others serve one request, so idle clients cannot lock anyone out.
     let (all, kept) = (Arc::new(Semaphore::new(most)), Arc::new(Semaphore::new(most / 2)));
     let (keeping, closing) = (http(true, HEADER_TIMEOUT), http(false, CROWDED_HEADER_TIMEOUT));

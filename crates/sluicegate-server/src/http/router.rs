@@ -13,7 +13,8 @@ use utoipa_axum::routes;
 use crate::http::problem::Problem;
 use crate::limits::costly;
 use crate::routes::{
-    approvals, audit, calls, content, identity, operations, pins, quarantine, session_list, sessions, tools, verify,
+    approvals, audit, calls, content, identity, operations, overview, pins, quarantine, session_list, sessions, tools,
+    verify,
 };
 use crate::service::Service;
 
@@ -46,6 +47,7 @@ pub(crate) fn api() -> OpenApiRouter<Arc<Service>> {
         // The page, and the reply that is made of it.
         .routes(costly(2 * AUDIT_PAGE_BYTES, routes!(audit::audit)))
         .routes(costly(0, routes!(verify::verify)))
+        .routes(costly(0, routes!(overview::overview)))
         .routes(routes!(audit::current_policy))
         .routes(routes!(audit::get_policy))
         .routes(routes!(identity::whoami))

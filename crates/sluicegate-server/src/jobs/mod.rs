@@ -1,5 +1,6 @@
 //! Work that goes on between requests.
 
+pub(crate) mod activity;
 pub(crate) mod retention;
 pub(crate) mod webhook;
 

@@ -3,7 +3,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use sluicegate_api::event::Body;
 use sluicegate_api::ids::{CallId, Digest, Name, SessionId, ToolName};
-use sluicegate_api::{AuditPage, Decision, PolicyText, ViolationType};
+use sluicegate_api::{AuditPage, CallOutcome, ContentSource, Decision, Finding, PolicyText, Via, ViolationType};
 use sluicegate_store::{AuditFilter, Order};
 use utoipa::openapi::{Object, Type};
 use utoipa::{IntoParams, ToSchema};
@@ -25,7 +25,14 @@ pub struct Filter {
     #[param(schema_with = event_types)]
     kind: Option<String>,
     decision: Option<Decision>,
+    /// Checks with this outcome.
+    #[param(inline)]
+    outcome: Option<CallOutcome>,
     violation: Option<ViolationType>,
+    /// Events with a violation that this tool's content caused.
+    source_tool: Option<ToolName>,
+    /// Events with a violation that content from this channel caused.
+    source_channel: Option<Via>,
     tool: Option<ToolName>,
     call_id: Option<CallId>,
     /// The name of the credential that owns the session.
@@ -61,6 +68,15 @@ fn time(field: &str, text: Option<&str>) -> Result<Option<Timestamp>, Problem> {
     time.map_err(|_| Problem::invalid(format!("{field}: must be a time such as 2027-01-31T09:00:00Z")))
 }
 
+fn has_source(event_json: &str, source: &ContentSource) -> bool {
+    #[derive(Deserialize)]
+    struct Judged {
+        violations: Vec<Finding>,
+    }
+    let judged = serde_json::from_str::<Judged>(event_json);
+    judged.is_ok_and(|judged| ContentSource::behind(&judged.violations).any(|one| one == *source))
+}
+
 fn event_types() -> Object {
     Object::builder().schema_type(Type::String).enum_values(Some(Body::NAMES.iter().copied())).build()
 }
@@ -83,6 +99,7 @@ pub async fn audit(app: App, caller: Caller, Params(query): Params<Filter>) -> R
         owner: visible.owner.or(query.agent.as_ref()),
         kind: kind.map_err(|_| Problem::invalid(format!("type: expected one of {}", Body::NAMES.join(", "))))?,
         decision: query.decision,
+        outcome: query.outcome,
         violation: query.violation,
         tool: query.tool.as_ref(),
         call_id: query.call_id.as_ref(),
@@ -91,12 +108,16 @@ pub async fn audit(app: App, caller: Caller, Params(query): Params<Filter>) -> R
         order: if matches!(query.order, Some(First::Newest)) { Order::NewestFirst } else { Order::OldestFirst },
         ..visible
     };
-    let page = app.store.audit(filter, after, page_size(query.limit, 100)?).await?;
+    let mut page = app.store.audit(filter, after, page_size(query.limit, 100)?).await?;
     if page.events.is_empty()
         && visible.session_id.is_some()
         && app.store.audit(visible, None, 1).await?.events.is_empty()
     {
         return Err(no_session());
+    }
+    let source = ContentSource { tool: query.source_tool, channel: query.source_channel };
+    if source.tool.is_some() || source.channel.is_some() {
+        page.events.retain(|event| has_source(&event.json, &source));
     }
     let events = page.events.into_iter().map(|event| RawValue::from_string(event.json)).collect::<Result<_, _>>()?;
     Ok(Json(AuditPage {

@@ -7,6 +7,7 @@ pub(crate) mod content;
 pub(crate) mod gateway;
 pub(crate) mod identity;
 pub(crate) mod operations;
+pub(crate) mod overview;
 pub(crate) mod pins;
 pub(crate) mod quarantine;
 pub(crate) mod session_list;

@@ -8,11 +8,13 @@ const POSTGRES: &[&str] = &[
     include_str!("../../migrations/postgres/0002_inline_snapshots.sql"),
     include_str!("../../migrations/postgres/0003_marks.sql"),
     include_str!("../../migrations/postgres/0004_fleet.sql"),
+    include_str!("../../migrations/postgres/0005_overview.sql"),
 ];
 const SQLITE: &[&str] = &[
     include_str!("../../migrations/sqlite/0001_init.sql"),
     include_str!("../../migrations/sqlite/0002_marks.sql"),
     include_str!("../../migrations/sqlite/0003_fleet.sql"),
+    include_str!("../../migrations/sqlite/0004_overview.sql"),
 ];
 
 const PREPARE: &str = "CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)";

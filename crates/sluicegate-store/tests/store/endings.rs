@@ -30,8 +30,10 @@ async fn furnished(store: &Store) -> Log {
 
 async fn listed(store: &Store, owner: Option<&str>, user: Option<&str>) -> Vec<String> {
     let (owner, principal) = (owner.map(name), user.map(person));
-    let page =
-        store.sessions(SessionFilter { owner: owner.as_ref(), principal: principal.as_ref() }, None, 10).await.unwrap();
+    let page = store
+        .sessions(SessionFilter { owner: owner.as_ref(), principal: principal.as_ref(), locked: None }, None, 10)
+        .await
+        .unwrap();
     page.items.into_iter().map(|session| session.id.to_string()).collect()
 }
 

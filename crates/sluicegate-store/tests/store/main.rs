@@ -1,6 +1,7 @@
 //! One suite, run on both databases.
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "helpers of tests")]
 
+mod activity;
 mod approvals;
 mod audit;
 mod commits;

@@ -3,6 +3,7 @@
 
 mod console;
 mod detail;
+mod overview;
 mod verbs;
 mod webhook;
 

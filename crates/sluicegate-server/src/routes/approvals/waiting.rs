@@ -61,7 +61,7 @@ impl Service {
 
 /// Wakes the requests whose approval is no longer pending. If the store fails it wakes them all, to report that.
 pub(crate) async fn watch_awaited(service: Arc<Service>) {
-    while !*service.stopping.borrow() {
+    loop {
         let changed = service.approvals_changed.notified();
         let ids = service.awaited.ids();
         if !ids.is_empty() {

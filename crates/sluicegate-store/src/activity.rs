@@ -1,0 +1,138 @@
+//! Counts of calls by agent and hour, for the overview.
+//!
+//! The trail is cut into blocks of a fixed number of positions. A full block never gains an event, so it is counted
+//! once, by whichever replica comes first, and its counts are stored. Only the last block is counted on every read.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use sluicegate_api::ids::{Name, ToolName};
+use sluicegate_api::{CallOutcome, ContentSource, Finding};
+
+use crate::{
+    Error, Result, Store,
+    db::{Value, Write, sql},
+};
+
+const BLOCK: i64 = 8192;
+const HOUR_MS: i64 = 3_600_000;
+/// How far back counts are kept.
+pub const ACTIVITY_HOURS: u16 = 31 * 24;
+
+/// The [`CallOutcome`] of an event `e`, or null if it is no check. A check has asked a person if an approval was opened
+/// for its call before the next check. Only the event that opens an approval has a `binding`.
+///
+/// The bound on `o.seq` changes no result. Without it, Postgres may sort the rest of the session for every denial.
+pub(crate) const OUTCOME: &str = r#"CASE WHEN e.type <> 'check' THEN NULL WHEN e.decision = 'allow' THEN 'allowed'
+    WHEN (SELECT o.type = 'approval' AND o.call_id = e.call_id FROM events o
+          WHERE o.session_id = e.session_id AND o.seq > e.seq
+              AND o.seq <= (SELECT max(seq) FROM approvals WHERE created_ms = e.time_ms)
+              AND (o.type = 'check' OR o.type = 'approval' AND o.public LIKE '%"binding":%')
+          ORDER BY o.seq LIMIT 1) THEN 'asked' ELSE 'denied' END"#;
+
+/// How many calls of one kind an agent made in one hour.
+#[derive(Serialize, Deserialize)]
+pub struct Count {
+    pub hour: Timestamp,
+    pub agent: Name,
+    pub kind: Counted,
+    pub calls: u64,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Counted {
+    Outcome(CallOutcome),
+    AskedFor(ToolName),
+    AskedBecauseOf(ContentSource),
+}
+
+pub struct Activity {
+    /// One hour, agent and kind can have several.
+    pub counts: Vec<Count>,
+    /// False if the time ran out before the oldest blocks were counted.
+    pub is_complete: bool,
+}
+
+impl Store {
+    /// The counts of the present hour and of those before it, `hours` in all. It spends about `patience` at most on
+    /// blocks that have not been counted yet.
+    pub async fn activity(&self, now: Timestamp, hours: u16, patience: Duration) -> Result<Activity> {
+        let (since_ms, end) = (start_ms(now, hours), self.trail_end().await?);
+        let first = self.last_before(since_ms, 0, end).await? / BLOCK;
+        let is_complete = self.count_blocks(first, end / BLOCK, patience).await?;
+        let mut counts = self.count_between(end - end % BLOCK, end).await?;
+        let stored = sql("SELECT counts FROM activity WHERE block >= $1 AND block < $2").bind(first).bind(end / BLOCK);
+        for row in self.db.rows(stored).await? {
+            counts.append(&mut parse(row.get("counts")?)?);
+        }
+        counts.retain(|count| count.hour.as_millisecond() >= since_ms);
+        Ok(Activity { counts, is_complete })
+    }
+
+    /// Counts new blocks ahead of any reader, and drops the counts that are too old. Returns whether none is left to count.
+    pub async fn update_activity(&self, now: Timestamp, patience: Duration) -> Result<bool> {
+        let end = self.trail_end().await?;
+        let first = self.last_before(start_ms(now, ACTIVITY_HOURS), 0, end).await? / BLOCK;
+        if self.db.optional(sql("SELECT 1 FROM activity WHERE block < $1 LIMIT 1").bind(first)).await?.is_some() {
+            self.writer.write(Write::of(sql("DELETE FROM activity WHERE block < $1").bind(first))).await?;
+        }
+        self.count_blocks(first, end / BLOCK, patience).await
+    }
+
+    /// Counts the blocks from `first` to before `last` that lack counts, newest first, and at least one.
+    async fn count_blocks(&self, first: i64, last: i64, patience: Duration) -> Result<bool> {
+        let started = Instant::now();
+        let rows = self.db.rows(sql("SELECT block FROM activity WHERE block >= $1").bind(first)).await?;
+        let counted = rows.iter().map(|row| row.get("block")).collect::<Result<HashSet<i64>>>()?;
+        for (done, block) in (first..last).rev().filter(|block| !counted.contains(block)).enumerate() {
+            if done > 0 && started.elapsed() > patience {
+                return Ok(false);
+            }
+            let counts = serde_json::json!(self.count_between(block * BLOCK, (block + 1) * BLOCK).await?);
+            let insert = sql("INSERT INTO activity (block, counts) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+            self.writer.write(Write::of(insert.bind(block).bind(counts.to_string()))).await?;
+        }
+        Ok(true)
+    }
+
+    async fn count_between(&self, after: i64, through: i64) -> Result<Vec<Count>> {
+        #[derive(Deserialize)]
+        struct Asking {
+            tool: ToolName,
+            violations: Vec<Finding>,
+        }
+        let checks = self.events_between(after, through).and("e.type = ?", Some(Value::word("check"))).select(&format!(
+            "e.time_ms - e.time_ms % {HOUR_MS} AS hour_ms, (SELECT owner FROM sessions WHERE id = e.session_id) AS agent,
+             {OUTCOME} AS outcome, e.public"
+        ));
+        // The calls that asked are few, and come one by one.
+        let query = checks.between(
+            "SELECT hour_ms, agent, outcome, CASE WHEN outcome = 'asked' THEN public END AS asking, count(*) AS calls FROM (",
+            ") AS checks GROUP BY 1, 2, 3, 4",
+        );
+        let mut sums = BTreeMap::<(Timestamp, Name, Counted), u64>::new();
+        for row in self.db.rows(query).await? {
+            let mut kinds = BTreeSet::from([Counted::Outcome(row.parse("outcome")?)]);
+            if let Some(Asking { tool, violations }) = row.get::<Option<&str>>("asking")?.map(parse).transpose()? {
+                kinds.insert(Counted::AskedFor(tool));
+                kinds.extend(ContentSource::behind(&violations).map(Counted::AskedBecauseOf));
+            }
+            for kind in kinds {
+                *sums.entry((row.time("hour_ms")?, row.parse("agent")?, kind)).or_default() +=
+                    row.get::<i64>("calls")?.cast_unsigned();
+            }
+        }
+        Ok(sums.into_iter().map(|((hour, agent, kind), calls)| Count { hour, agent, kind, calls }).collect())
+    }
+}
+
+fn start_ms(now: Timestamp, hours: u16) -> i64 {
+    (now.as_millisecond() / HOUR_MS + 1 - i64::from(hours)) * HOUR_MS
+}
+
+fn parse<T: serde::de::DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|_| Error::Damaged("a check or its counts are unreadable"))
+}
