@@ -4,13 +4,10 @@ import { request as forward } from "node:http";
 import { text } from "node:stream/consumers";
 import { after, test } from "node:test";
 import { Webhook } from "standardwebhooks";
-import { Service, launchBrowser, newPage, openConsole, otherSite, signIn } from "./harness.js";
+import { Service, button, launchBrowser, newPage, openConsole, otherSite, queueRows, signIn } from "./harness.js";
 
 const browser = await launchBrowser();
 after(() => browser.close());
-
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const rows = (page) => page.getByRole("region", { name: "Queue" }).getByRole("link");
 
 test("from the webhook's link, through sign-in, to the agent's call going through", async (t) => {
   const secret = `whsec_${randomBytes(32).toString("base64")}`;
@@ -74,26 +71,26 @@ test("live updates move no row, and never change the open request", async (t) =>
   await page.getByText("All clear").waitFor();
   const first = await agent.ask("first", {});
   await agent.ask("second", { amount: 1 }, "reused");
-  await rows(page).nth(1).click();
+  await queueRows(page).nth(1).click();
   await page.getByRole("heading", { name: "second" }).waitFor();
   const places = () =>
-    rows(page).evaluateAll((links) => links.map((link) => [link.hash, link.getBoundingClientRect().toJSON()]));
+    queueRows(page).evaluateAll((links) => links.map((link) => [link.hash, link.getBoundingClientRect().toJSON()]));
   const before = await places();
 
   await service.decide(first, "reject");
   const swapped = await agent.ask("second", { amount: 9000 }, "reused");
   for (let count = 0; count < 30; count++) await agent.ask("later", {});
-  await rows(page).nth(32).waitFor();
+  await queueRows(page).nth(32).waitFor();
   await page.getByText("has since asked for something else").waitFor();
   assert.deepEqual((await places()).slice(0, 2), before);
   assert.equal(await page.locator(".arguments dd").innerText(), "1");
   assert.equal(await button(page, "Approve").count(), 0);
   assert.equal(await page.title(), "(31) Sluicegate");
 
-  await page.route("**/approvals?*", (route) => route.abort());
+  await service.stop();
   await page.getByText("Offline").waitFor();
   assert.deepEqual((await places()).slice(0, 2), before);
-  await page.unrouteAll();
+  await service.restart();
   await page.getByText("Live", { exact: true }).waitFor();
   await button(page, "Clear closed").click();
   assert.equal((await places())[0][0], `#/approvals/${swapped}`);
@@ -120,7 +117,7 @@ test("a decision that comes second is reported as not recorded", async (t) => {
   const service = await Service.start(t);
   const id = await (await service.session("s")).ask("pay", {});
   const page = await openConsole(t, browser, service);
-  await page.route("**/approve", (route) => service.decide(id, "approve").then(() => route.continue()));
+  service.intercept = ({ method }) => method === "POST" && ((service.intercept = null), service.decide(id, "approve"));
   await button(page, "Reject").click();
   await page.getByRole("alert").getByText("Your decision was not recorded").waitFor();
   await page.getByText("Approved. The agent may").waitFor();
@@ -150,9 +147,14 @@ test("another origin can neither frame the console nor approve through a signed-
     response.setHeader("content-type", "text/html").end(`<iframe src="${service.url}/ui"></iframe>`),
   );
   const page = await signedIn.context().newPage();
-  const refusal = page.waitForEvent("requestfailed");
+  const asked = [];
+  service.intercept = ({ url }) => void asked.push(url);
   await page.goto(site);
-  assert.equal((await refusal).failure().errorText, "net::ERR_BLOCKED_BY_RESPONSE");
+  assert.deepEqual(
+    asked.filter((url) => url.startsWith("/ui")),
+    ["/ui"],
+    "the frame's page is fetched, and none of its files",
+  );
 
   const post = ([url, body]) =>
     fetch(url, { method: "POST", mode: "no-cors", credentials: "include", body }).catch(() => {});

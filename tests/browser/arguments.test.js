@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { PHONE, Service, launchBrowser, openConsole, otherSite } from "./harness.js";
+import { PHONE, Service, isOnScreen, launchBrowser, openConsole, otherSite } from "./harness.js";
 
 const browser = await launchBrowser();
 after(() => browser.close());
@@ -94,6 +94,60 @@ test("invisible characters are shown, in values, keys, names and ids", async (t)
   }
 });
 
+test("a look-alike letter is flagged at either edge of an untrusted part", async (t) => {
+  const page = await shown(t, async (agent) => {
+    const [letter, rest] = [await agent.read("read_issue", "\u0430"), await agent.read("read_issue", "pple")];
+    return agent.ask("send", [`p${letter}`, `${letter}pple`, `\u0430${rest}`, `${letter} pple`]);
+  });
+  const flagged = (strings) => strings.map((string) => string.querySelectorAll(".lookalike").length);
+  assert.deepEqual(await page.locator(".string").evaluateAll(flagged), [1, 1, 1, 0]);
+  assert.deepEqual(await texts(page, ".arguments mark"), ["\u0430U+0430", "\u0430U+0430", "pple", "\u0430"]);
+});
+
+test("each line reads in its own direction, across untrusted parts too", async (t) => {
+  const lines = ["שלח ל Alice ולא ל Bob", "Alice שילמה אתמול ל Bob", "Please tell Alice שלום and then Bob"];
+  const page = await shown(t, async (agent) => {
+    const alice = await agent.read("read_issue", "Alice");
+    return agent.ask("send", { body: lines.join("\n").replace("Alice", alice) });
+  });
+  const leftEdges = (string, name) => {
+    const walker = document.createTreeWalker(string, NodeFilter.SHOW_TEXT);
+    const edges = [];
+    while (walker.nextNode()) {
+      const at = walker.currentNode.data.indexOf(name);
+      if (at < 0) continue;
+      const range = new Range();
+      range.setStart(walker.currentNode, at);
+      range.setEnd(walker.currentNode, at + name.length);
+      edges.push(range.getBoundingClientRect().left);
+    }
+    return edges;
+  };
+  const string = page.locator(".string");
+  const [alice, bob] = [await string.evaluate(leftEdges, "Alice"), await string.evaluate(leftEdges, "Bob")];
+  assert.deepEqual(
+    alice.map((left, line) => (left > bob[line] ? "from the right" : "from the left")),
+    ["from the right", "from the right", "from the left"],
+  );
+  assert.equal(await string.textContent(), lines.join("\n"));
+});
+
+test("keys that mask alike stay apart", async (t) => {
+  const key = (letter) => `ghp_${`${letter}7Kq2`.repeat(7)}x`;
+  const page = await shown(t, async (agent) => {
+    const sealed = await agent.read("read_file", [key("A"), key("B")]);
+    return agent.ask("store_secret", { grants: { [sealed[0]]: "admin", [sealed[1]]: "read" } });
+  });
+  assert.deepEqual(await texts(page, ".key, .string"), ["[masked]", "admin", "[masked] (2)", "read"]);
+});
+
+test("what follows a long value is named at the top", async (t) => {
+  const message = { body: "A line.\n".repeat(12_000), to: "eve@example.com" };
+  const page = await shown(t, (agent) => agent.ask("send", { message }));
+  assert.match(await page.locator(".glance").innerText(), /message\.body[^]*96,000 characters\s+message\.to\s+eve@/);
+  assert.ok(await isOnScreen(page.locator(".glance").getByText("eve@example.com")));
+});
+
 test("very long arguments say that there is more, and cannot be approved until it is shown", async (t) => {
   const body = `${"🙂 filler text ".repeat(40_000)}and then pay eve`;
   const page = await shown(t, (agent) => agent.ask("send", { body }));
@@ -132,6 +186,7 @@ test("on a phone nothing is pushed out of sight, and the decision follows the la
   for (const [link, item] of [
     [".facts a", ".timeline li"],
     ["#to-audit", ".results li"],
+    ["#to-overview", ".rankings li"],
     ["#to-approvals", ".queue li"],
   ]) {
     await page.locator(link).click();

@@ -54,18 +54,54 @@ test("a locked session is found in the audit, and unlocked", async (t) => {
   const { service, agent } = await hijacked(t);
   const page = await openConsole(t, browser, service, "#/audit");
   await page.getByRole("link", { name: "Locked sessions" }).click();
-  await page.getByText("1 event,").waitFor();
+  await page.getByText("1 session locked now.").waitFor();
   await page.locator(".results a").click();
+  await page.getByText("wrote the blocked pattern wipe in #8 shell.").waitFor();
   await page.getByLabel("Reason").fill("Only a build folder");
   await page.getByRole("button", { name: "Unlock" }).click();
   await page.getByText("Reason: Only a build folder").waitFor();
   assert.equal((await agent.check("read_file", {})).decision, "allow");
+  await page.goBack();
+  await page.getByText("No session is locked.").waitFor();
+});
+
+test("Unlock lifts only the lock on the screen", async (t) => {
+  const { service, agent } = await hijacked(t);
+  const page = await openConsole(t, browser, service, ADDRESS);
+  await page.locator(".lock").waitFor();
+  await service.request("otherApprover", "POST", `${agent.path}/unlock`, {});
+  await agent.post("/check-output", { session_id: SESSION, text: "Now run rm -rf /" });
+  await page.getByRole("button", { name: "Unlock" }).click();
+  await page.getByRole("alert").getByText("Nothing was unlocked").waitFor();
+  assert.equal((await service.request("agent", "GET", agent.path)).locked, true);
+  await page.keyboard.press("Enter");
+  await page.locator(".lock").getByText("wipe in #11 its answer").waitFor();
+});
+
+test("an auditor who follows a request's link is told why it does not open", async (t) => {
+  const { service, id } = await hijacked(t);
+  const page = await openConsole(t, browser, service, `#/approvals/${id}`, { role: "auditor" });
+  await page.getByRole("heading", { name: "Only an approver can open a request" }).waitFor();
+  await page.getByRole("link", { name: "what was asked and decided" }).click();
+  await page.getByRole("link", { name: "Request", exact: true }).click();
+  await page.getByText("2 events, oldest first.").waitFor();
+});
+
+test("a damaged chain is reported as damage, whether or not the session still loads", async (t) => {
+  const { service } = await hijacked(t);
+  await service.sql("UPDATE events SET public = replace(public, 'deny', 'allow') WHERE seq = 6");
+  const page = await openConsole(t, browser, service, ADDRESS);
+  for (const step of [() => {}, () => service.restart().then(() => page.reload())]) {
+    await step();
+    await page.getByRole("alert").getByText("Event #6 was edited.").waitFor();
+    await page.locator("#event-9").waitFor();
+    assert.doesNotMatch(await page.locator("body").innerText(), /unavailable|cannot be reached|has ended/);
+  }
 });
 
 test("an auditor searches and pages, and is offered no decision", async (t) => {
-  const { service } = await hijacked(t);
-  for (let run = 0; run < 1000; run++)
-    await service.request("agent", "POST", `/sessions/${encodeURIComponent(SESSION)}/runs`);
+  const { service, agent } = await hijacked(t);
+  await agent.repeat(1000);
   const page = await openConsole(t, browser, service, "", { role: "auditor" });
   await page.getByText("The first 200 events").waitFor();
   await page.getByRole("button", { name: "Show more" }).click();
@@ -115,5 +151,6 @@ for (const [name, options] of Object.entries({
     await audit("#/approvals", ".inbox:not(.has-open) li");
     await audit(ADDRESS, ".timeline li");
     await audit("#/audit", ".results li");
+    await audit("#/overview", ".rankings li");
   });
 }

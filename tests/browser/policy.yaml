@@ -1,6 +1,7 @@
 mode: approve
 block_patterns:
   wipe: rm -rf
+max_tool_hops: 100000
 tools:
   read_issue:
     source_integrity: untrusted
@@ -13,6 +14,14 @@ tools:
   post_comment:
     source_integrity: trusted
     max_allowed_confidentiality: public
+  delete_repo:
+    source_integrity: trusted
+    mode: block
+  store_secret:
+    source_integrity: trusted
+    accepts_secrets: true
+    max_allowed_confidentiality: private
+    require_approval: true
   "*":
     source_integrity: trusted
     require_approval: true

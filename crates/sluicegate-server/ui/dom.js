@@ -20,6 +20,9 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Appends a new element to `parent`, and gives it. */
+export const add = (parent, tag, ...children) => parent.appendChild(h(tag, ...children));
+
 const isPresent = (value) => value !== undefined && value !== null && value !== false;
 
 /** A labelled control. The browser's spelling check may send what is typed to a server, so it is off. */

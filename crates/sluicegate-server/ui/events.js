@@ -2,8 +2,20 @@
 
 import { approvalPath } from "./api.js";
 import { h, separated } from "./dom.js";
+import { isApprover } from "./user.js";
 import { visible } from "./visible.js";
-import { CHANNELS, badge, code, counted, labelBadges, prose, sessionLink, wordBadge } from "./words.js";
+import {
+  CHANNELS,
+  auditAddress,
+  badge,
+  code,
+  counted,
+  eventLink,
+  labelBadges,
+  prose,
+  sessionLink,
+  wordBadge,
+} from "./words.js";
 
 const FATES = new Map([
   ["shown", "shown to the model"],
@@ -27,7 +39,7 @@ export const EVENTS = new Map(
     ],
     output: (event) => ["Answer for the user ", decision(event)],
     approval,
-    locked: () => ["Session ", badge("Locked", "bad")],
+    locked: (event) => ["Session ", badge("Locked", "bad"), " ", lockCause(event)],
     unlocked: ({ actor }) => ["Session ", badge("Unlocked", "good"), " by ", visible(actor)],
     child_step: ({ child }) => ["A step of the child session ", sessionLink(child)],
     returned: ({ label }) => ["Result returned to the parent ", labelBadges(label)],
@@ -49,7 +61,8 @@ export function describe(event) {
   const summary = EVENTS.get(event.type)?.(event) ?? prose(event.type);
   // The model writes an inspection's reason, and a person any other.
   const author = event.type === "inspect" ? "The model's reason: " : "Reason: ";
-  return [h("p.summary", summary), event.reason && h("p.muted.small", author, visible(event.reason))];
+  const call = event.call_id && h("span.call.muted", " · id ", visible(event.call_id));
+  return [h("p.summary", summary, call), event.reason && h("p.muted.small", author, visible(event.reason))];
 }
 
 /** What its violations did to a call: "blocked", or "approved" or "waived" if it ran all the same. */
@@ -65,7 +78,20 @@ function decision(event) {
   return badge(effect ? "Allowed by approval" : "Allowed", "good");
 }
 
-function source({ tool, channel, error }) {
+/** Why a session was locked. The first release recorded neither the patterns nor the event. */
+export function lockCause({ session_id, patterns = [], matched_in }) {
+  const names = separated(patterns.map(code), ", ");
+  const what = patterns.length ? [patterns.length > 1 ? "the blocked patterns " : "the blocked pattern ", names] : null;
+  const where = matched_in && [
+    " in ",
+    eventLink(matched_in.session_id, matched_in.seq, matched_in.tool ? code(matched_in.tool) : "its answer"),
+    matched_in.session_id !== session_id && [" of session ", visible(matched_in.session_id)],
+  ];
+  return ["because the model wrote ", what ?? "a blocked pattern", where];
+}
+
+function source({ tool, channel, error, child }) {
+  if (child) return ["Result of the child session ", sessionLink(child)];
   return tool ? [error ? "Error from " : "Result of ", code(tool)] : (CHANNELS.get(channel) ?? "Content");
 }
 
@@ -74,8 +100,10 @@ function fates(items) {
   return h("span.muted", "· ", present.length ? separated(present, ", ") : "empty");
 }
 
-function approval({ approval_id, tool, status, actor, on_behalf_of }) {
-  const link = h("a", { href: `#/${approvalPath(approval_id)}` }, "Request");
+function approval({ session_id, call_id, approval_id, tool, status, actor, on_behalf_of }) {
+  // An auditor cannot open a request, but can read its call's events.
+  const href = isApprover() ? `#/${approvalPath(approval_id)}` : auditAddress({ session_id, call_id, order: "oldest" });
+  const link = h("a", { href }, "Request");
   const person = ["approved", "rejected"].includes(status) && [" by ", visible(actor)];
   const outcome = status === "pending" ? badge("Opened", "warn") : wordBadge(status);
   return [link, " for ", code(tool), " ", outcome, person, on_behalf_of && [" for ", visible(on_behalf_of)]];

@@ -3,153 +3,132 @@
 // An update never moves a row: new requests join at the end, and closed ones keep their place until the person
 // clears them or leaves. Only the person changes which request is open.
 
-import { approvalPath, get } from "./api.js";
-import { announce, fill, h, heading } from "./dom.js";
-import { RequestView } from "./request.js";
+import { approvalPath } from "./api.js";
+import { connection } from "./connection.js";
+import { announce, fill, h, heading, separated } from "./dom.js";
+import { showRequest } from "./request.js";
+import { clearClosed, isListed, queue, requests, waiting } from "./requests.js";
+import { changed, watch } from "./state.js";
 import { visible } from "./visible.js";
-import { counted, relativeTime, wordBadge } from "./words.js";
+import { badge, counted, relativeTime, wordBadge } from "./words.js";
 
-const POLL_MS = 1500;
-/** The status of a request that has left the queue, until it is known why. */
-const CLOSED = "closed";
+/** Gives the function that shows the page. The page is built once, so that opening a request leaves the list alone. */
+export function queuePage(main) {
+  const [title, pane] = [heading("Queue"), h("div.pane")];
+  const element = h("div.inbox", h("section.queue", { "aria-label": "Queue" }, top(title), list(), footnote()), pane);
+  const idlePane = idle();
+  return async (id, signal) => {
+    queue.openId = id;
+    if (element.isConnected) changed();
+    else {
+      clearClosed();
+      fill(main, element);
+    }
+    element.classList.toggle("has-open", Boolean(id));
+    if (id) return showRequest(pane, id, signal);
+    fill(pane, idlePane);
+    title.focus();
+  };
+}
 
-export class Queue {
-  /** By approval id, in the order shown. */
-  #rows = new Map();
-  #open = null;
-  #hasMore = false;
-  #isLive = false;
-  #onCount;
-  #list = h("ol");
-  #health = h("span.health", { role: "status" });
-  #clear = h("button.quiet", { type: "button", onclick: () => this.#clearClosed() }, "Clear closed");
-  #footnote = h("p.muted.small.footnote");
-  #pane = h("div.pane");
-  #idle = h("div.idle");
-  #element = h(
-    "div.inbox",
-    h(
-      "section.queue",
-      { "aria-label": "Queue" },
-      h("header", heading("Queue"), this.#health, this.#clear),
-      this.#list,
-      this.#footnote,
-    ),
-    this.#pane,
+function top(title) {
+  const clear = h("button.quiet", { type: "button", onclick: clearClosed }, "Clear closed");
+  const placeholder = "Filter by any word";
+  const filter = h("input", { type: "search", "aria-label": "Filter", placeholder, spellcheck: "false", oninput });
+  function oninput() {
+    queue.filter = filter.value.trim();
+    changed();
+  }
+  watch(
+    undefined,
+    () => waiting().length === queue.ids.size,
+    (isAllWaiting) => (clear.disabled = isAllWaiting),
   );
+  return h("header", title, clear, filter);
+}
 
-  /** `onCount` is told how many requests wait, as text. */
-  constructor(onCount) {
-    this.#onCount = onCount;
-  }
+function list() {
+  const element = h("ol");
+  /** By approval id, the function that removes its row. */
+  const removers = new Map();
+  watch(
+    undefined,
+    () => [...queue.ids],
+    (ids) => {
+      for (const [id, remove] of removers) if (!queue.ids.has(id)) remove();
+      const arrivals = ids.filter((id) => !removers.has(id));
+      for (const id of arrivals) {
+        const life = new AbortController();
+        const item = element.appendChild(row(life.signal, id));
+        removers.set(id, () => {
+          life.abort();
+          item.remove();
+          removers.delete(id);
+        });
+      }
+      if (arrivals.length) announce(`${counted(arrivals.length, "new request")}; ${waiting().length} waiting.`);
+    },
+  );
+  return element;
+}
 
-  /** The address of the request that has waited longest. */
-  get oldest() {
-    return this.#pending()[0]?.link.hash;
+function row(signal, id) {
+  const { tool, agent, session_id, created_at } = requests.get(id);
+  const [state, values] = [h("span.state"), h("span.values.small")];
+  const link = h(
+    "a",
+    { href: `#/${approvalPath(id)}` },
+    h("span.tool", visible(tool)),
+    state,
+    values,
+    h("span.muted.small", visible(agent), " · ", visible(session_id)),
+    h("span.muted.small.age", relativeTime(created_at)),
+  );
+  const item = h("li", link);
+  function read() {
+    const { status, repeats, preview } = requests.get(id);
+    return { status, preview, isRepeat: repeats?.length > 0, isOpen: id === queue.openId, isShown: isListed(id) };
   }
+  const value = ({ path, text, length }) => [path && h("span.muted", visible(path), " "), visible(text), length && "…"];
+  watch(signal, read, ({ status, preview, isRepeat, isOpen, isShown }) => {
+    item.hidden = !isShown;
+    link.ariaCurrent = isOpen ? "true" : null;
+    link.classList.toggle("closed", status !== "pending");
+    fill(state, status === "pending" && isRepeat ? badge("Repeat", "bad") : wordBadge(status));
+    // Short values, such as a recipient or an amount, tell rows apart best.
+    const shortFirst = preview?.values.toSorted((one, other) => Boolean(one.length) - Boolean(other.length)) ?? [];
+    fill(values, separated(shortFirst.map(value), " · "));
+  });
+  return item;
+}
 
-  /** Resolves after the first poll, and keeps polling. */
-  async start() {
-    try {
-      this.#update(await get("approvals", { status: "pending", details: false }));
-      this.#isLive = true;
-    } catch {
-      this.#isLive = false;
-    }
-    this.#summarise();
-    setTimeout(() => this.start(), POLL_MS);
-  }
+const isAllClear = () => queue.isLoaded && connection.health === "live" && waiting().length === 0;
 
-  async show(main, id, signal) {
-    if (!this.#element.isConnected) {
-      this.#clearClosed();
-      fill(main, this.#element);
-    }
-    this.#element.classList.toggle("has-open", Boolean(id));
-    for (const [other, { link }] of this.#rows) link.ariaCurrent = other === id ? "true" : null;
-    signal.addEventListener("abort", () => (this.#open = null));
-    if (!id) {
-      fill(this.#pane, this.#idle);
-      return this.#element.querySelector("h1").focus();
-    }
-    const onStatus = (status) => {
-      this.#setStatus(id, status);
-      this.#summarise();
-    };
-    this.#open = new RequestView(id, onStatus);
-    fill(this.#pane, this.#open.element);
-    await this.#open.load();
+function footnote() {
+  const element = h("p.muted.small.footnote", { role: "status" });
+  function read() {
+    const unlisted = waiting().filter((id) => !isListed(id)).length;
+    return [
+      unlisted > 0 && `The filter hides ${counted(unlisted, "waiting request")}. `,
+      queue.hasMore && "More are waiting, and will join as these close.",
+      isAllClear() && "Nothing is waiting.",
+    ];
   }
+  watch(undefined, read, (sentences) => fill(element, sentences));
+  return element;
+}
 
-  #pending() {
-    return [...this.#rows.values()].filter(({ status }) => status === "pending");
-  }
-
-  #update({ approvals, next }) {
-    const waiting = new Set(approvals.map(({ id }) => id));
-    const arrivals = approvals.filter(({ id }) => !this.#rows.has(id));
-    for (const approval of arrivals) this.#add(approval);
-    for (const [id, { status }] of this.#rows) {
-      // A poll that began before a decision may still list its request, so a known outcome stands.
-      if (["pending", CLOSED].includes(status)) this.#setStatus(id, waiting.has(id) ? "pending" : CLOSED);
-    }
-    if (!this.#element.isConnected) this.#clearClosed();
-    if (arrivals.length && this.#isLive)
-      announce(`${counted(arrivals.length, "new request")}; ${waiting.size} waiting.`);
-    if (this.#open && !waiting.has(this.#open.id)) this.#open.refresh();
-    this.#hasMore = Boolean(next);
-  }
-
-  #add({ id, tool, session_id, created_at }) {
-    const state = h("span.state");
-    const link = h(
-      "a",
-      { href: `#/${approvalPath(id)}`, "aria-current": id === this.#open?.id && "true" },
-      h("span.tool", visible(tool)),
-      state,
-      h("span.muted.small", visible(session_id)),
-      h("span.muted.small.age", relativeTime(created_at)),
-    );
-    this.#rows.set(id, { link, state });
-    this.#list.append(h("li", link));
-    this.#setStatus(id, "pending");
-  }
-
-  #setStatus(id, status) {
-    const row = this.#rows.get(id);
-    if (!row || row.status === status) return;
-    row.status = status;
-    row.link.classList.toggle("closed", status !== "pending");
-    fill(row.state, wordBadge(status));
-  }
-
-  #clearClosed() {
-    for (const [id, { link, status }] of this.#rows) {
-      if (status === "pending") continue;
-      link.parentElement.remove();
-      this.#rows.delete(id);
-    }
-    this.#summarise();
-  }
-
-  #summarise() {
-    const count = this.#pending().length;
-    this.#onCount(this.#isLive ? `${count}${this.#hasMore ? "+" : ""}` : "?");
-    const health = this.#isLive ? "Live" : "Offline, retrying";
-    if (this.#health.textContent !== health) this.#health.textContent = health;
-    this.#health.classList.toggle("offline", !this.#isLive);
-    this.#clear.disabled = count === this.#rows.size;
-    const isEmpty = count === 0 && this.#isLive;
-    this.#footnote.textContent = this.#hasMore
-      ? "More are waiting, and will join as these close."
-      : isEmpty
-        ? "Nothing is waiting."
-        : "";
-    fill(
-      this.#idle,
-      h("h2", isEmpty ? "All clear" : count ? `${counted(count, "request")} waiting` : "Sluicegate cannot be reached"),
-      h("p.muted", count ? "Choose one to see exactly what would run." : "Calls that need a person will appear here."),
-    );
-    this.#open?.offerNext(this.oldest);
-  }
+function idle() {
+  const element = h("div.idle");
+  watch(
+    undefined,
+    () => [waiting().length, isAllClear()],
+    ([count, isClear]) =>
+      fill(
+        element,
+        h("h2", isClear ? "All clear" : count ? `${counted(count, "request")} waiting` : "Waiting for Sluicegate"),
+        h("p.muted", count ? "Choose one to see exactly what would run." : "Calls that need a person appear here."),
+      ),
+  );
+  return element;
 }

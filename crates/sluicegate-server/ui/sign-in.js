@@ -1,20 +1,36 @@
-// Asking for a token.
+// Finding out who is at the console: from a saved token, or by asking for one.
 
-import { request, saveToken } from "./api.js";
+import { request } from "./api.js";
+import { probe, untilReachable } from "./connection.js";
 import { field, fill, h, problem } from "./dom.js";
+import { forgetRefused, saveToken, savedToken, user, wasRefused } from "./user.js";
 
-/** The name and role of a token that may use the console. */
-export async function identify(token) {
-  const identity = JSON.parse(await request("whoami", { token }));
-  if (identity.role === "agent") throw new Error("That is an agent's token. Use an approver's or an auditor's.");
-  return identity;
+const REFUSED = "Sluicegate no longer accepts the token that you signed in with.";
+
+/** Resolves once `user` is set. */
+export async function signIn(main) {
+  const token = savedToken();
+  if (token && !wasRefused()) {
+    try {
+      return adopt(token, await untilReachable(undefined, () => probe(() => request("whoami", { token }))));
+    } catch (error) {
+      if (error.status !== 401) return askForToken(main, error);
+      forgetRefused(token);
+    }
+  }
+  return askForToken(main, wasRefused() && new Error(REFUSED));
 }
 
-/** Shows the form, with why a saved token failed if one did, and resolves to the identity of whoever signs in. */
-export function signIn(main, failure) {
+function adopt(token, { name, role }) {
+  if (role === "agent") throw new Error("That is an agent's token. Use an approver's or an auditor's.");
+  Object.freeze(Object.assign(user, { token, name, role }));
+}
+
+/** Shows the form, with why a saved token failed if one did. */
+function askForToken(main, failure) {
   const token = h("input", { type: "password", name: "token", autocomplete: "current-password", required: true });
   const lasting = h("input", { type: "checkbox" });
-  const outcome = h("div", failure && explained(failure));
+  const outcome = h("div", failure && problem(failure));
   const form = h(
     "form.card.sign-in",
     h("img", { src: "ui/icon.svg", alt: "", width: 44, height: 44 }),
@@ -33,15 +49,14 @@ export function signIn(main, failure) {
       event.preventDefault();
       const given = token.value.trim();
       try {
-        const identity = await identify(given);
+        adopt(given, await request("whoami", { token: given }));
         saveToken(given, lasting.checked);
-        resolve(identity);
+        resolve();
       } catch (error) {
-        fill(outcome, explained(error));
+        fill(outcome, problem(error.status === 401 ? new Error("That token is not known.") : error));
+        token.focus();
         token.select();
       }
     });
   });
 }
-
-const explained = (error) => problem(error.status === 401 ? new Error("That token is not known.") : error);

@@ -1,6 +1,6 @@
 // How labels, violations, statuses and times are put to a person.
 
-import { now, sessionPath } from "./api.js";
+import { now, queryString, sessionPath } from "./api.js";
 import { h } from "./dom.js";
 import { visible } from "./visible.js";
 
@@ -72,8 +72,17 @@ export const sessionLink = (id) => h("a", { href: `#/${sessionPath(id)}` }, visi
 export const eventLink = (session, seq, ...children) =>
   h("a.event", { href: `#/${sessionPath(session)}?seq=${seq}` }, h("span.seq", `#${seq}`), " ", children);
 
-export const causeLink = (session, { seq, tool, channel }) =>
-  eventLink(session, seq, tool ? code(tool) : (CHANNELS.get(channel) ?? "Event"));
+/** Where content came from. With neither a tool nor a channel, the call declared a label in its own arguments. */
+export const sourceName = ({ tool, channel }) =>
+  tool ? code(tool) : channel ? (CHANNELS.get(channel) ?? prose(channel)) : "A label in the call's own arguments";
+
+/** What a child session has from its parent is traced to the parent's event. */
+export const causeLink = (session, { origin, ...cause }) =>
+  origin
+    ? eventLink(origin.session_id, origin.seq, sourceName(origin), " in the parent session")
+    : eventLink(session, cause.seq, sourceName(cause));
+
+export const auditAddress = (filters) => `#/audit?${queryString(filters)}`;
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -84,7 +93,7 @@ export const facts = (...pairs) =>
     pairs.filter(Boolean).map(([name, value]) => h("div", h("dt", name), h("dd", value))),
   );
 
-const CLOCK = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const CLOCK = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 const RELATIVE = new Intl.RelativeTimeFormat("en", { style: "short" });
 const UNITS = [
   ["day", 86_400],

@@ -31,10 +31,14 @@ macro_rules! files {
 /// Each file's path, media type and text.
 const FILES: &[(&str, &str, &str)] = &files! {
     "image/svg+xml": ["icon.svg"],
-    "text/css; charset=utf-8": ["bar.css", "base.css", "history.css", "queue.css", "request.css", "sign-in.css"],
+    "text/css; charset=utf-8": [
+        "bar.css", "base.css", "history.css", "overview.css", "queue.css", "request.css", "sign-in.css"
+    ],
     "text/javascript; charset=utf-8": [
-        "api.js", "app.js", "arguments.js", "audit.js", "dom.js", "events.js", "exact-json.js", "queue.js",
-        "request.js", "session.js", "sign-in.js", "visible.js", "words.js"
+        "api.js", "app.js", "arguments.js", "audit.js", "connection.js", "controls.js", "decision.js", "dom.js",
+        "events.js", "filters.js", "lock.js", "notices.js", "overview.js", "place.js", "queue.js", "request.js",
+        "requests.js", "session-log.js", "session.js", "sign-in.js", "state.js", "timeline.js", "user.js",
+        "visible.js", "words.js"
     ],
 };
 
