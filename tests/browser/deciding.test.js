@@ -125,3 +125,33 @@ test("rows show their arguments, the filter searches them, and the next request 
     await page.locator(".literal").getByText(String(next)).waitFor();
   }
 });
+
+test("an offer is taken up only when it is chosen, and can be withdrawn from either page", async (t) => {
+  const service = await Service.start(t);
+  const agent = await service.session("s");
+  const body = await agent.read("read_issue", "text");
+  const ids = [];
+  for (const to of ["ann", "bo", "cy"]) ids.push(await agent.ask("reply", { to, body }));
+  const page = await openConsole(t, browser, service);
+  const standing = async () => (await service.request("agent", "GET", agent.path)).standing_approvals;
+  await button(page, "Approve").click();
+  await link(page, "Next request").click();
+  assert.equal(await standing(), undefined);
+  await page.getByLabel("Allow").selectOption("run");
+  await button(page, "Approve").click();
+  await page.getByText("runs unasked until the run ends").waitFor();
+  assert.equal((await agent.check("reply", { to: "bo", body: "Other text" })).decision, "allow");
+  await button(page, "Withdraw").click();
+  await page.locator(".outcome:focus", { hasText: "cancelled" }).waitFor();
+
+  await link(page, "Next request").click();
+  await page.getByLabel("I have read all of the marked content").check();
+  await button(page, "Approve").click();
+  await page.getByText("The content of 1 variable counts as trusted").waitFor();
+  assert.deepEqual(await standing(), [{ approval_id: ids[2], tool: "reply", vouched: [body.slice(1, -1)] }]);
+  await page.locator(".facts a").click();
+  await page.getByText("Allowed by standing approval").waitFor();
+  await button(page, "Withdraw").click();
+  await page.locator("[data-rise]", { hasText: "Standing approval withdrawn by ann" }).waitFor();
+  assert.equal(await standing(), undefined);
+});

@@ -55,6 +55,21 @@ test("a label in the arguments is explained as that", async (t) => {
   assert.doesNotMatch(row, /call was open|Later blocked/);
 });
 
+test("a timeline links a call to its plan, and falls where the history is cut", async (t) => {
+  const service = await Service.start(t);
+  const agent = await service.session("s");
+  await agent.post("/plan", { session_id: "s", calls: [{ tool: "delete_repo", arguments: { name: "old" } }] });
+  await agent.read("read_issue", "text", false);
+  const { call_id } = await agent.check("delete_repo", { name: "old" });
+  await agent.label({ call_id }, "Done.");
+  await agent.post(`${agent.path}/forget`, { items: [] });
+  const page = await openConsole(t, browser, service, "#/sessions/s");
+  await page.locator("#event-5").getByText("Allowed as in #2 the plan").waitFor();
+  assert.match(await page.locator("#event-2").innerText(), /Plan Allowed delete_repo/);
+  assert.equal(await page.locator("#event-6").getAttribute("data-integrity"), "untrusted");
+  assert.equal(await page.locator("li", { hasText: "History cut" }).getAttribute("data-integrity"), "trusted");
+});
+
 test("a long session is counted whole, and keeps the reader's place", async (t) => {
   const service = await Service.start(t);
   const agent = await service.session("s");

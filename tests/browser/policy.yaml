@@ -2,6 +2,7 @@ mode: approve
 block_patterns:
   wipe: rm -rf
 max_tool_hops: 100000
+plans: true
 tools:
   read_issue:
     source_integrity: untrusted
@@ -14,6 +15,11 @@ tools:
   post_comment:
     source_integrity: trusted
     max_allowed_confidentiality: public
+  reply:
+    source_integrity: trusted
+    approver_may: [allow_for_run, allow_for_session, vouch]
+    require_approval: true
+    arguments: { body: { content: true } }
   delete_repo:
     source_integrity: trusted
     mode: block

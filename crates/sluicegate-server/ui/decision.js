@@ -1,10 +1,12 @@
 // The end of a request: the buttons while it is pending, and then what became of it.
 
 import { approvalPath } from "./api.js";
+import { unlessBug } from "./connection.js";
 import { arming, isReasonTooLong, reasonField } from "./controls.js";
 import { fill, h } from "./dom.js";
 import { attemptText } from "./notices.js";
-import { CLOSED, decide, nextAfter, queue, requests } from "./requests.js";
+import { CLOSED, decide, loadRequest, nextAfter, queue, requests } from "./requests.js";
+import { offerControls, standingText, withdrawControls } from "./standing.js";
 import { changed, kept, watch } from "./state.js";
 import { user } from "./user.js";
 import { visible } from "./visible.js";
@@ -33,23 +35,26 @@ export function decisionBox(signal, id, reading) {
   const button = (tag, decision) => h(tag, { type: "button", onclick: () => press(decision) }, prose(decision));
   const buttons = { reject: button("button.danger", "reject"), approve: button("button.primary", "approve") };
   const [reason, complaint] = reasonField(signal, id);
+  const offer = offerControls(requests.get(id).offer);
   const warnings = h("div.stack");
   const outcome = h("div.outcome", { tabindex: -1, role: "status" });
   const failure = h("div");
+  const standing = h("div.stack");
   const next = h("a.button", "Next request");
   // Not a form: Enter in the reason must not choose a decision.
   const body = h(
     "div.stack",
     warnings,
+    offer.controls,
     h("div.controls", reason, buttons.reject, buttons.approve),
     complaint,
     h("p.muted.small", "You decide as ", visible(user.name), "."),
   );
-  const element = h("div.decision", body, failure, next);
+  const element = h("div.decision", body, failure, next, standing);
   const request = () => requests.get(id);
 
   async function press(decision) {
-    await decide(id, decision);
+    await decide(id, decision, decision === "approve" && offer.chosen());
     // Disabling the button took the focus from it.
     if (document.activeElement === document.body || element.contains(document.activeElement))
       (outcome.isConnected ? outcome : buttons[decision]).focus();
@@ -104,16 +109,25 @@ export function decisionBox(signal, id, reading) {
     () => request().status !== "pending" && nextAfter(id),
     (other) => Object.assign(next, { hidden: !other, href: `#/${approvalPath(other)}` }),
   );
+  watch(
+    signal,
+    () => request().standing,
+    (holds) => {
+      const whenWithdrawn = () => loadRequest(id).then(() => outcome.focus(), unlessBug);
+      fill(standing, holds && [h("p.notice.warn", standingText(holds)), withdrawControls(holds, whenWithdrawn)]);
+    },
+  );
   queue.decidingId = id;
   signal.addEventListener("abort", () => (queue.decidingId = null));
   changed();
   return element;
 }
 
-function outcomeOf({ status, obstacles, decided, replaced_by, session_id }) {
+function outcomeOf({ status, obstacles, offer, decided, replaced_by, session_id }) {
   const isHindered = status === "approved" && obstacles.length > 0;
+  const plain = status === "approved" && offer ? "Approved. The agent may now make this call." : OUTCOMES.get(status);
   return [
-    h("strong", isHindered ? "Approved, but not yet collected." : (OUTCOMES.get(status) ?? prose(status))),
+    h("strong", isHindered ? "Approved, but not yet collected." : (plain ?? prose(status))),
     isHindered && h("p", obstacles.map(obstacleText).join(" "), " See session ", sessionLink(session_id), "."),
     replaced_by && h("p", h("a", { href: `#/${approvalPath(replaced_by)}` }, "Open the request that replaced it")),
     decided &&

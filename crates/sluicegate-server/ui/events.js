@@ -2,6 +2,7 @@
 
 import { approvalPath } from "./api.js";
 import { h, separated } from "./dom.js";
+import { standingText } from "./standing.js";
 import { isApprover } from "./user.js";
 import { visible } from "./visible.js";
 import {
@@ -39,6 +40,25 @@ export const EVENTS = new Map(
     ],
     output: (event) => ["Answer for the user ", decision(event)],
     approval,
+    standing_approval: (event) => [
+      "Standing approval for ",
+      code(event.tool),
+      " by ",
+      visible(event.actor),
+      ". ",
+      standingText(event),
+    ],
+    approval_withdrawn: ({ actor }) => ["Standing approval withdrawn by ", visible(actor)],
+    plan: (event) => [
+      "Plan ",
+      decision(event),
+      " ",
+      separated(
+        event.calls.map(({ tool, times }) => [code(tool), times > 1 && ` ×${times}`]),
+        ", ",
+      ),
+    ],
+    forgot: ({ context }) => ["History cut, which takes the context back to ", labelBadges(context)],
     locked: (event) => ["Session ", badge("Locked", "bad"), " ", lockCause(event)],
     unlocked: ({ actor }) => ["Session ", badge("Unlocked", "good"), " by ", visible(actor)],
     child_step: ({ child }) => ["A step of the child session ", sessionLink(child)],
@@ -66,15 +86,18 @@ export function describe(event) {
 }
 
 /** What its violations did to a call: "blocked", or "approved" or "waived" if it ran all the same. */
-export function effectOf({ decision, collects, violations }) {
+export function effectOf({ decision, collects, standing_approval, violations }) {
   if (decision === "deny") return "blocked";
-  return collects ? "approved" : violations?.length ? "waived" : null;
+  return collects || standing_approval ? "approved" : violations?.length ? "waived" : null;
 }
 
 function decision(event) {
   const effect = effectOf(event);
   if (effect === "blocked") return badge("Denied", "bad");
   if (effect === "waived") return badge("Allowed in dry run", "warn");
+  if (event.standing_approval) return badge("Allowed by standing approval", "good");
+  if (event.planned)
+    return [badge("Allowed", "good"), " as in ", eventLink(event.session_id, event.planned.seq, "the plan")];
   return badge(effect ? "Allowed by approval" : "Allowed", "good");
 }
 

@@ -1,6 +1,6 @@
 // All that the console knows of requests for approval. The queue, the open request and the notices draw from here.
 
-import { approvalPath, get, post } from "./api.js";
+import { approvalPath, get, post, sessionPath } from "./api.js";
 import { probe, unlessBug } from "./connection.js";
 import { changed, kept } from "./state.js";
 import { user } from "./user.js";
@@ -68,12 +68,16 @@ function learn(view) {
 export async function loadRequest(id, form = "none") {
   const reply = await get(approvalPath(id), { arguments: form });
   const { outline, violations, context, ...view } = reply;
+  // The session holds an answer that reaches beyond the call, for as long as that lasts.
+  const mayStand = view.decided?.decision === "approve" && Boolean(view.offer ?? requests.get(id)?.offer);
+  const standing = mayStand ? await standingOf(view) : undefined;
   // The service lists repeats only while they matter. Taking the notice away then would move the page under the pointer.
   const repeats = (view.status !== "pending" && requests.get(id)?.repeats) || [];
   learn({
     repeats,
     obstacles: [],
-    isSettled: stage(view.status) === 2,
+    standing,
+    isSettled: stage(view.status) === 2 && !standing,
     ...(form !== "none" && { preview: null }),
     ...view,
   });
@@ -82,6 +86,12 @@ export async function loadRequest(id, form = "none") {
   else if (attempt && view.status !== "pending") attempt.state = "late";
   changed();
   return reply;
+}
+
+async function standingOf({ id, session_id }) {
+  const ended = (error) => (error.status === 404 ? {} : Promise.reject(error));
+  const session = await get(sessionPath(session_id), { limit: 1 }).catch(ended);
+  return session.standing_approvals?.find(({ approval_id }) => approval_id === id);
 }
 
 export async function loadQueue() {
@@ -115,17 +125,19 @@ function confirm(id) {
 }
 
 /**
- * Sends a decision. Until the service confirms it, it is among `kept.attempts`, in one of the states "sending",
+ * Sends a decision, with any `scope` or `vouch` in `wider`.
+ *
+ * Until the service confirms it, it is among `kept.attempts`, in one of the states "sending",
  * "unsure" (no answer came), "refused" and "late" (something else closed the request).
  */
-export async function decide(id, decision) {
+export async function decide(id, decision, wider) {
   const { tool, session_id } = requests.get(id);
   const attempt = { decision, actor: user.name, tool, session_id, state: "sending" };
   kept.attempts.set(id, attempt);
   changed();
   try {
     const reason = kept.reasons.get(id)?.trim() || null;
-    const { status, decided } = await post("approve?arguments=none", { approval_id: id, decision, reason });
+    const { status, decided } = await post("approve?arguments=none", { approval_id: id, decision, reason, ...wider });
     if (requests.has(id)) learn({ id, status, decided });
     confirm(id);
   } catch (error) {

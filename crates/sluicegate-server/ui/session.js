@@ -6,7 +6,9 @@ import { fill, h, heading, problem, separated } from "./dom.js";
 import { lockBanner } from "./lock.js";
 import { holdingStill, keepPlace, refresh, remember, remembered } from "./place.js";
 import { isEnding, loadEvents, loadParentLocks } from "./session-log.js";
+import { standingText, withdrawControls } from "./standing.js";
 import { drawEntry, entriesOf } from "./timeline.js";
+import { isApprover } from "./user.js";
 import { visible } from "./visible.js";
 import * as words from "./words.js";
 
@@ -43,11 +45,12 @@ export async function sessionPage(main, id, query, signal) {
     h(
       "div.page",
       title,
-      state && standing(state),
+      state && summary(state),
       chain,
       id.startsWith("~") && h("p.notice", "This record is the service's own."),
       ending && endingNotice(ending, events[0].parent),
       !ending && lock?.type === "locked" && lockBanner(signal, id, lock),
+      state?.standing_approvals && standingApprovals(state.standing_approvals),
       seq !== null && target < 0 && h("p.notice.warn", "This session has no event ", visible(`#${seq}`), "."),
       h("section", toolbar(id), timeline(entries, target)),
     ),
@@ -60,7 +63,7 @@ export async function sessionPage(main, id, query, signal) {
   );
 }
 
-function standing({ context, capabilities, principals, hops, parent }) {
+function summary({ context, capabilities, principals, hops, parent }) {
   return words.facts(
     ["Context now", words.labelBadges(context)],
     ["Hops in this run", String(hops)],
@@ -68,6 +71,16 @@ function standing({ context, capabilities, principals, hops, parent }) {
     principals.length > 0 && ["Acts for", separated(principals.map(words.principal), ", ")],
     parent && ["Parent", words.sessionLink(parent)],
   );
+}
+
+function standingApprovals(approvals) {
+  const item = (one) =>
+    h(
+      "li.stack",
+      h("p", words.code(one.tool), ": ", standingText(one)),
+      isApprover() && withdrawControls(one, refresh),
+    );
+  return h("section", h("h2", "Standing approvals"), h("ul.reasons.card", approvals.map(item)));
 }
 
 const endingNotice = ({ type }, parent) =>

@@ -14,11 +14,14 @@ export function entriesOf(events, parentLocks) {
   const effects = effectsByCause(events);
   const context = { integrity: "trusted", confidentiality: "public" };
   const entries = [];
+  const vouches = new Set();
   const waiting = [...parentLocks];
   const addParentLock = () => entries.push({ event: waiting.shift(), isParents: true, context: { ...context } });
   for (const event of events) {
     while (waiting.length && Date.parse(waiting[0].time) < Date.parse(event.time)) addParentLock();
-    const rises = raise(context, joinedBy(event));
+    if (event.type === "forgot") for (const axis of Object.keys(AXES)) context[axis] = event.context[axis];
+    if (event.vouched) vouches.add(event.approval_id);
+    const rises = raise(context, joinedBy(event, vouches));
     entries.push({ event, rises, context: { ...context }, effects: effects.get(event.seq) });
   }
   while (waiting.length) addParentLock();
@@ -52,8 +55,10 @@ export function drawEntry({ event, isParents, context, rises = [], effects }) {
   );
 }
 
-/** The label that an event added to what the model has read. */
-function joinedBy(event) {
+/** The label that an event added to what the model has read. `vouches` are the approvals that vouched for content. */
+function joinedBy(event, vouches) {
+  if (event.type === "store_restored") return { integrity: "untrusted", confidentiality: "private" };
+  if (event.type === "approval_withdrawn" && vouches.has(event.approval_id)) return { integrity: "untrusted" };
   if (event.type === "session_created") return event.context;
   if (event.type === "inspect") return event.decision === "allow" ? event.label : undefined;
   return event.joined;

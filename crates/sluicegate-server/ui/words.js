@@ -11,6 +11,8 @@ export const VIOLATIONS = new Map([
   ["principal_mismatch", "The data belongs to someone else"],
   ["recipient_not_reader", "A recipient may not read this data"],
   ["approval_required", "The policy always asks"],
+  ["argument_not_allowed", "An argument breaks a limit that always applies"],
+  ["forbidden", "The policy forbids this call"],
   ["unknown_tool", "Unknown tool"],
   ["missing_capability", "A capability is missing"],
   ["missing_prerequisite", "Another tool must succeed first"],
@@ -25,6 +27,7 @@ export const VIOLATIONS = new Map([
 ]);
 
 export const CHANNELS = new Map([
+  ["forgotten", "Content cut from the history"],
   ["restore", "Restore of the store"],
   ["system", "System prompt"],
   ["developer", "Developer message"],

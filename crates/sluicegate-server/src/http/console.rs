@@ -37,8 +37,8 @@ const FILES: &[(&str, &str, &str)] = &files! {
     "text/javascript; charset=utf-8": [
         "api.js", "app.js", "arguments.js", "audit.js", "connection.js", "controls.js", "decision.js", "dom.js",
         "events.js", "filters.js", "lock.js", "notices.js", "overview.js", "place.js", "queue.js", "request.js",
-        "requests.js", "session-log.js", "session.js", "sign-in.js", "state.js", "timeline.js", "user.js",
-        "visible.js", "words.js"
+        "requests.js", "session-log.js", "session.js", "sign-in.js", "standing.js", "state.js", "timeline.js",
+        "user.js", "visible.js", "words.js"
     ],
 };
 

@@ -17,6 +17,7 @@ tools:
   read_issue: {source_integrity: untrusted}
   send: {source_integrity: trusted, require_approval: true}
   deploy: {require_approval: true, accepts_secrets: true, max_allowed_confidentiality: private}
+  reply: {source_integrity: trusted, require_approval: true, approver_may: [allow_for_run]}
   "ask_*": {require_approval: true}
 "#;
 

@@ -182,3 +182,17 @@ async fn the_terminal_tells_of_a_repeat_a_decision_and_what_follows_a_long_value
     let (_, shown) = run(&server, &["approvals", "show", &first]).await;
     assert!(shown.contains("Decided  approved by approver at ") && shown.contains("Z: expected\n"), "{shown}");
 }
+
+#[tokio::test]
+async fn an_offer_is_shown_taken_up_listed_and_withdrawn() {
+    let server = server!(POLICY).start().await;
+    let (session, arguments) = (server.session().await, json!({"to": "ann"}));
+    let id = ask(&server, &session, "c1", "reply", &arguments).await;
+    assert!(run(&server, &["approvals", "show", &id]).await.1.contains("Offer    --scope run\n"));
+    assert_eq!(run(&server, &["approvals", "approve", &id, "--scope", "run"]).await.0, 0);
+    assert_eq!(check(&server, &session, "c2", "reply", &arguments).await["decision"], "allow");
+    assert!(run(&server, &["approvals", "standing", &session]).await.1.ends_with(&format!("{id}  reply  run\n")));
+    assert_eq!(run(&server, &["approvals", "withdraw", &id]).await, (0, format!("withdrawn {id}\n")));
+    assert_eq!(run(&server, &["approvals", "withdraw", &id]).await.0, 1);
+    assert_eq!(check(&server, &session, "c3", "reply", &arguments).await["decision"], "deny");
+}

@@ -9,10 +9,10 @@ use std::process::ExitCode;
 use anyhow::{Context, bail};
 use clap::builder::NonEmptyStringValueParser;
 use serde_json::{Value, json};
-use sluicegate_api::Approval;
+use sluicegate_api::{Approval, StandingApproval};
 use sluicegate_client::{Client, segment, terminal_safe};
 
-use self::request::Request;
+use self::request::{Request, word};
 use super::connect::Connection;
 use super::output::{print, print_json, refusal_as_failure, table};
 
@@ -31,10 +31,25 @@ pub enum Verb {
     },
     /// Show a call's exact arguments, and why a person is asked
     Show(Target),
-    /// Let a call run, once
-    Approve(Decision),
+    /// Let a call run, once unless more is asked for
+    Approve {
+        #[command(flatten)]
+        decision: Decision,
+        #[command(flatten)]
+        wider: Wider,
+    },
     /// Refuse a call
     Reject(Decision),
+    /// List a session's approvals that reach beyond one call
+    Standing {
+        /// The session's id
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
+        session: String,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// End an approval that reaches beyond one call
+    Withdraw(Target),
 }
 
 const STATUSES: [&str; 8] = ["pending", "approved", "rejected", "used", "expired", "cancelled", "replaced", "all"];
@@ -69,12 +84,25 @@ pub struct Decision {
     on_behalf_of: Option<String>,
 }
 
+/// Answers beyond the one call. `show` lists those that are on offer.
+#[derive(Default, clap::Args)]
+pub struct Wider {
+    /// Also allow the same call, with any content, until the run or the session ends
+    #[arg(long, value_parser = ["run", "session"])]
+    scope: Option<String>,
+    /// Trust this variable of the call from now on; may be repeated
+    #[arg(long, value_name = "VARIABLE")]
+    vouch: Vec<String>,
+}
+
 pub async fn run(verb: Verb) -> anyhow::Result<ExitCode> {
     refusal_as_failure(match verb {
         Verb::List { status, session, options } => list(&status, session.as_deref(), &options).await,
         Verb::Show(target) => show(&target).await,
-        Verb::Approve(decision) => decide("approve", &decision).await,
-        Verb::Reject(decision) => decide("reject", &decision).await,
+        Verb::Approve { decision, wider } => decide("approve", &decision, wider).await,
+        Verb::Reject(decision) => decide("reject", &decision, Wider::default()).await,
+        Verb::Standing { session, options } => standing(&session, &options).await,
+        Verb::Withdraw(target) => withdraw(&target).await,
     })
 }
 
@@ -126,12 +154,40 @@ async fn show(Target { id, options }: &Target) -> anyhow::Result<()> {
     options.print(options.approver().await?.get(&path).await?, |approval| Request(approval).to_string())
 }
 
-async fn decide(ruling: &str, Decision { target, reason, on_behalf_of }: &Decision) -> anyhow::Result<()> {
+async fn decide(
+    ruling: &str,
+    Decision { target, reason, on_behalf_of }: &Decision,
+    wider: Wider,
+) -> anyhow::Result<()> {
     let Target { id, options } = target;
-    let body = json!({"approval_id": id.trim(), "decision": ruling, "reason": reason, "on_behalf_of": on_behalf_of});
+    let body = json!({
+        "approval_id": id.trim(), "decision": ruling, "reason": reason, "on_behalf_of": on_behalf_of,
+        "scope": wider.scope, "vouch": wider.vouch,
+    });
     let path = format!("/approve?arguments={}", options.form("none"));
     let reply = options.connection.approver()?.post(&path, &body).await?;
     options.print(reply, |Approval { status, id, tool, session_id, .. }| {
         terminal_safe(&format!("{status} {id}: {tool} in session {session_id}")) + "\n"
     })
+}
+
+async fn standing(session: &str, options: &Options) -> anyhow::Result<()> {
+    let approvals = options.approver().await?.session(&session.parse()?).await?.standing_approvals;
+    if options.json {
+        return Ok(print_json(&json!({"standing_approvals": approvals}))?);
+    }
+    let row = |StandingApproval { approval_id, tool, scope, vouched }: &StandingApproval| {
+        let vouched: Vec<_> = vouched.iter().map(ToString::to_string).collect();
+        [approval_id.to_string(), tool.to_string(), word(scope), vouched.join(" ")]
+    };
+    Ok(print(table(["ID", "TOOL", "SCOPE", "VOUCHED"], approvals.iter().map(row)))?)
+}
+
+async fn withdraw(Target { id, options }: &Target) -> anyhow::Result<()> {
+    let path = format!("/approvals/{}/withdraw", segment(id.trim()));
+    let session = options.connection.approver()?.post(&path, &json!({})).await?;
+    if options.json {
+        return Ok(print_json(&session)?);
+    }
+    Ok(print(format_args!("withdrawn {}\n", terminal_safe(id.trim())))?)
 }

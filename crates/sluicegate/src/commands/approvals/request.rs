@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sluicegate_api::{Approval, Cause, Decided, Obstacle, Preview, Repeat, RepeatState, Ruling, Violation};
+use sluicegate_api::{Approval, Cause, Decided, Obstacle, Offer, Preview, Repeat, RepeatState, Ruling, Violation};
 use sluicegate_client::terminal_safe;
 
 use super::arguments::{lay_out, quoted};
@@ -23,6 +23,7 @@ impl fmt::Display for Request {
             ("Session", Some(approval.session_id.to_string())),
             ("Call", Some(approval.call_id.to_string())),
             ("Tool", Some(approval.tool.to_string())),
+            ("Offer", approval.offer.as_ref().map(flags)),
         ];
         for (name, value) in facts.into_iter().filter_map(|(name, value)| Some((name, value?))) {
             writeln!(text, "{name:9}{}", terminal_safe(&value))?;
@@ -53,8 +54,14 @@ impl fmt::Display for Request {
 }
 
 /// A value of one of the API's enums, as the API spells it.
-fn word(value: impl serde::Serialize) -> String {
+pub fn word(value: impl serde::Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+/// The flags of `approve` that would take the offer up.
+fn flags(Offer { scopes, variables }: &Offer) -> String {
+    let scopes = scopes.iter().map(|scope| format!("--scope {}", word(scope)));
+    scopes.chain(variables.iter().map(|id| format!("--vouch {id}"))).collect::<Vec<_>>().join(", ")
 }
 
 fn decision(Decided { decision, actor, time, reason, on_behalf_of }: &Decided) -> String {
