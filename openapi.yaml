@@ -35,6 +35,13 @@ paths:
         schema:
           type: string
         allowEmptyValue: true
+      - name: locked
+        in: query
+        description: Whether a block pattern's lock stands. A child's lock is listed as its parent's.
+        required: false
+        schema:
+          type: boolean
+        allowEmptyValue: true
       - name: after
         in: query
         description: The `next` of the page before.
@@ -192,6 +199,40 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  "/sessions/{id}/forget":
+    post:
+      tags:
+      - sessions
+      summary: State that the model's history was cut where it first became untrusted
+      description: >-
+        The host keeps only the user's turns after that message. The context returns to
+        what it was there, joined with those turns.
+      operationId: forget
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/SessionId"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ForgetRequest"
+        required: true
+      responses:
+        "200":
+          description: A reference for each piece that was cut.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/LabelReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   "/sessions/{id}/return":
     post:
       tags:
@@ -304,6 +345,32 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/CheckReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /plan:
+    post:
+      tags:
+      - calls
+      summary: Commit to calls before reading anything untrusted
+      description: "Until the run ends, a call that matches one of them is not `untrusted_context`. It needs `plans: true` in the policy."
+      operationId: plan
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PlanRequest"
+        required: true
+      responses:
+        "200":
+          description: The decision, committed.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PlanReply"
         default:
           description: A fault. Nothing was allowed.
           content:
@@ -479,7 +546,7 @@ paths:
       operationId: tools
       responses:
         "200":
-          description: "`quarantined_llm` is there if a model is configured."
+          description: "`quarantined_llm` is there if a model is configured, and `plan_calls` if the policy has `plans`."
           content:
             application/json:
               schema:
@@ -684,6 +751,34 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  "/approvals/{id}/withdraw":
+    post:
+      tags:
+      - approvals
+      summary: Withdraw an answer that reached beyond its call
+      description: >-
+        Withdrawing a vouch makes the context untrusted, since the model may have read
+        the variable.
+      operationId: withdraw_approval
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          $ref: "#/components/schemas/ApprovalId"
+      responses:
+        "200":
+          description: The approval's session.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SessionReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /pins/check:
     post:
       tags:
@@ -789,10 +884,15 @@ paths:
           - quarantine
           - output
           - approval
+          - standing_approval
+          - approval_withdrawn
+          - plan
+          - forgot
           - locked
           - unlocked
           - child_step
           - returned
+          - notes_saved
           - pins_recorded
           - pins_withheld
           - pins_accepted
@@ -807,11 +907,37 @@ paths:
         schema:
           $ref: "#/components/schemas/Decision"
         allowEmptyValue: true
+      - name: outcome
+        in: query
+        description: Checks with this outcome.
+        required: false
+        schema:
+          type: string
+          description: "What became of a check: it was allowed, it opened an approval, or it was denied without opening one."
+          enum:
+          - allowed
+          - asked
+          - denied
+        allowEmptyValue: true
       - name: violation
         in: query
         required: false
         schema:
           $ref: "#/components/schemas/ViolationType"
+        allowEmptyValue: true
+      - name: source_tool
+        in: query
+        description: Events with a violation that this tool's content caused.
+        required: false
+        schema:
+          $ref: "#/components/schemas/ToolName"
+        allowEmptyValue: true
+      - name: source_channel
+        in: query
+        description: Events with a violation that content from this channel caused.
+        required: false
+        schema:
+          $ref: "#/components/schemas/Via"
         allowEmptyValue: true
       - name: tool
         in: query
@@ -919,6 +1045,37 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Verification"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+  /audit/overview:
+    get:
+      tags:
+      - audit
+      summary: Count each agent's calls by hour, and what causes its approvals
+      description: An agent is given its own. `/audit` finds the events behind each count.
+      operationId: overview
+      parameters:
+      - name: hours
+        in: query
+        description: "How many hours of the UTC clock to count, the present one included. Default: 24."
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 744
+          minimum: 1
+        allowEmptyValue: true
+      responses:
+        "200":
+          description: The counts.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Overview"
         default:
           description: A fault. Nothing was allowed.
           content:
@@ -1156,6 +1313,32 @@ components:
         label:
           integrity: untrusted
           confidentiality: public
+    AgentActivity:
+      type: object
+      required:
+      - name
+      - hours
+      - tools
+      - sources
+      properties:
+        name:
+          $ref: "#/components/schemas/Name"
+          description: The name of the credential that owns the sessions.
+        hours:
+          type: array
+          items:
+            $ref: "#/components/schemas/HourOfCalls"
+          description: Those with a call, oldest first.
+        tools:
+          type: array
+          items:
+            $ref: "#/components/schemas/AskingTool"
+          description: The ten tools whose calls opened the most approvals.
+        sources:
+          type: array
+          items:
+            $ref: "#/components/schemas/AskingSource"
+          description: The ten sources whose content caused the most approvals.
     Approval:
       type: object
       description: >-
@@ -1219,6 +1402,10 @@ components:
         context:
           oneOf:
           - $ref: "#/components/schemas/Label"
+          - type: "null"
+        offer:
+          oneOf:
+          - $ref: "#/components/schemas/Offer"
           - type: "null"
         repeats:
           type: array
@@ -1354,10 +1541,45 @@ components:
           - "null"
           description: The person who decided, where one credential serves several.
           maxLength: 4096
+        scope:
+          oneOf:
+          - $ref: "#/components/schemas/Scope"
+            description: >-
+              Also allow the tool, with the same arguments but for content, for this long.
+              The approval's `offer` must list it.
+          - type: "null"
+        vouch:
+          type: array
+          items:
+            $ref: "#/components/schemas/VariableId"
+          description: Variables of the approval's `offer` that are to count as trusted from now on.
       additionalProperties: false
       examples:
       - approval_id: apr_5d1f0c9a7be24e6380c1a2b3d4e5f607
         decision: approve
+    AskingSource:
+      allOf:
+      - $ref: "#/components/schemas/ContentSource"
+      - type: object
+        required:
+        - asked
+        properties:
+          asked:
+            type: integer
+            format: int64
+            minimum: 0
+    AskingTool:
+      type: object
+      required:
+      - tool
+      - asked
+      properties:
+        tool:
+          $ref: "#/components/schemas/ToolName"
+        asked:
+          type: integer
+          format: int64
+          minimum: 0
     AuditPage:
       type: object
       required:
@@ -1421,6 +1643,13 @@ components:
         unnamed:
           type: boolean
           description: The check had no `call_id`, so another without one can collect the decision.
+        offer:
+          $ref: "#/components/schemas/Offer"
+        authority:
+          oneOf:
+          - $ref: "#/components/schemas/Digest"
+            description: Like `call`, without the content arguments. A standing approval holds for this.
+          - type: "null"
     CallId:
       type: string
       description: One tool call of a session.
@@ -1468,6 +1697,18 @@ components:
           - string
           - "null"
           description: The `max_calls` count that rose.
+          default: null
+        uncounted:
+          type:
+          - string
+          - "null"
+          description: The count that fell again, since the call failed.
+          default: null
+        succeeded_case:
+          type:
+          - string
+          - "null"
+          description: The case, as `TOOL#NAME`, that now satisfies `after`.
           default: null
         succeeded:
           oneOf:
@@ -1576,6 +1817,18 @@ components:
         open_world:
           type: boolean
           description: The server's hint made the result untrusted.
+        on_result:
+          $ref: "#/components/schemas/OnResult"
+        planned:
+          oneOf:
+          - $ref: "#/components/schemas/PlanPlace"
+            description: The planned call that this one used.
+          - type: "null"
+        standing_approval:
+          oneOf:
+          - $ref: "#/components/schemas/ApprovalId"
+            description: The standing approval that allowed it.
+          - type: "null"
         collects:
           oneOf:
           - $ref: "#/components/schemas/ApprovalId"
@@ -1666,6 +1919,17 @@ components:
           - $ref: "#/components/schemas/Name"
             description: Names the process that runs the loop.
           - type: "null"
+        groups:
+          type: object
+          description: >-
+            The members of groups that the call may address, where the policy's
+            `host_supplies` lists them.
+          additionalProperties:
+            type: array
+            items:
+              type: string
+          propertyNames:
+            type: string
         annotations:
           description: An MCP tool's annotations. They can only restrict.
       additionalProperties: false
@@ -1681,6 +1945,18 @@ components:
       - public
       - private
       - user_identity
+    ContentSource:
+      type: object
+      description: "Where content came from: a tool, or else a channel."
+      properties:
+        tool:
+          oneOf:
+          - $ref: "#/components/schemas/ToolName"
+          - type: "null"
+        channel:
+          oneOf:
+          - $ref: "#/components/schemas/Via"
+          - type: "null"
     Created:
       type: object
       required:
@@ -1853,6 +2129,19 @@ components:
       - removed
       - reordered
       - trail
+    ForgetRequest:
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: "#/components/schemas/Item"
+          description: The pieces of history that were cut. Each comes back as a reference.
+          maxItems: 10000
+      additionalProperties: false
+      examples:
+      - items:
+        - content: The ticket asks for a refund.
     Health:
       type: object
       required:
@@ -1862,6 +2151,29 @@ components:
           type: string
       examples:
       - status: ok
+    HourOfCalls:
+      type: object
+      required:
+      - start
+      - allowed
+      - asked
+      - denied
+      properties:
+        start:
+          type: string
+          format: date-time
+        allowed:
+          type: integer
+          format: int64
+          minimum: 0
+        asked:
+          type: integer
+          format: int64
+          minimum: 0
+        denied:
+          type: integer
+          format: int64
+          minimum: 0
     Identity:
       type: object
       required:
@@ -2201,6 +2513,44 @@ components:
       enum:
       - session_locked
       - context_rose
+    Offer:
+      type: object
+      description: The answers beyond this one call that the policy lets an approver give.
+      required:
+      - scopes
+      - variables
+      properties:
+        scopes:
+          type: array
+          items:
+            $ref: "#/components/schemas/Scope"
+        variables:
+          type: array
+          items:
+            $ref: "#/components/schemas/VariableId"
+          description: The untrusted variables in the call.
+    OnResult:
+      type: object
+      description: What a call's result will do, beside being labelled.
+      properties:
+        uncounts:
+          type:
+          - string
+          - "null"
+          description: The `max_calls` count that an error lowers again.
+          default: null
+        case:
+          type:
+          - string
+          - "null"
+          description: The case that a success satisfies `after` for.
+          default: null
+        unsanitized:
+          type: boolean
+          description: >-
+            The sanitiser was given content of a source that it does not clean, so its
+            result keeps that label.
+          default: false
     OpenCall:
       type: object
       required:
@@ -2337,6 +2687,37 @@ components:
       examples:
       - session_id: s1
         text: "The issue says: [var_3f9a1c0e5b7d2468]"
+    Overview:
+      type: object
+      required:
+      - agents
+      - complete
+      properties:
+        agents:
+          type: array
+          items:
+            $ref: "#/components/schemas/AgentActivity"
+          description: Those that made a call, by name.
+        complete:
+          type: boolean
+          description: >-
+            False while older events are still to be counted. Asking again counts more of
+            them.
+      examples:
+      - agents:
+        - name: agent
+          hours:
+          - start: "2027-01-31T09:00:00Z"
+            allowed: 41
+            asked: 2
+            denied: 1
+          tools:
+          - tool: post_comment
+            asked: 2
+          sources:
+          - tool: read_issue
+            asked: 2
+        complete: true
     PartialLabel:
       type: object
       description: A label as someone writes it, in which either axis may be absent.
@@ -2456,6 +2837,113 @@ components:
           "tool:read":
             name: read
             description: Reads a file
+    Plan:
+      type: object
+      description: The calls that a model committed to. Their arguments are in the variable alone.
+      required:
+      - decision
+      - violations
+      - context
+      - calls
+      properties:
+        decision:
+          $ref: "#/components/schemas/Decision"
+        violations:
+          type: array
+          items:
+            $ref: "#/components/schemas/Finding"
+        context:
+          $ref: "#/components/schemas/Label"
+        batch:
+          oneOf:
+          - $ref: "#/components/schemas/Digest"
+          - type: "null"
+        calls:
+          type: array
+          items:
+            $ref: "#/components/schemas/PlannedCall"
+        variable:
+          oneOf:
+          - $ref: "#/components/schemas/VariableId"
+          - type: "null"
+    PlanPlace:
+      type: object
+      required:
+      - seq
+      - index
+      properties:
+        seq:
+          type: integer
+          format: int64
+          description: Of the `plan` event.
+          minimum: 0
+        index:
+          type: integer
+          description: Among its calls, from 0.
+          minimum: 0
+    PlanReply:
+      allOf:
+      - $ref: "#/components/schemas/Outcome"
+      - type: object
+        required:
+        - context
+        properties:
+          content:
+            description: "Only with `allow`: what to tell the model."
+          context:
+            $ref: "#/components/schemas/Label"
+      examples:
+      - decision: allow
+        violations: []
+        context:
+          integrity: trusted
+          confidentiality: public
+    PlanRequest:
+      type: object
+      required:
+      - session_id
+      - calls
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        calls:
+          description: |-
+            As the model wrote them: a list, or its JSON text. Each has a `tool`, and may have fixed `arguments`, `open` ones with their conditions
+            (`one_of`, `min`, `max` or `no_new_links`), and `times`. A mistake in them is a denial that the model can read.
+        batch:
+          oneOf:
+          - $ref: "#/components/schemas/Name"
+            description: Names the model response that holds the plan, as for a check.
+          - type: "null"
+      additionalProperties: false
+      examples:
+      - session_id: s1
+        calls:
+        - tool: refund
+          times: 1
+          arguments:
+            order: A-17
+          open:
+            amount:
+              max: 20
+    PlannedCall:
+      type: object
+      required:
+      - tool
+      - times
+      - open
+      properties:
+        tool:
+          type: string
+          description: "The tool's entry in the policy: its name, or a glob."
+        times:
+          type: integer
+          format: int64
+          minimum: 0
+        open:
+          type: integer
+          description: How many of its arguments were left open.
+          minimum: 0
     PolicyText:
       type: object
       required:
@@ -2635,10 +3123,9 @@ components:
       - failed
     ReturnRequest:
       type: object
-      required:
-      - content
       properties:
-        content: {}
+        content:
+          description: Absent, null or empty if the child returns nothing.
         hide:
           type:
           - boolean
@@ -2671,6 +3158,11 @@ components:
       additionalProperties: false
       examples:
       - after_idle_seconds: 300
+    Scope:
+      type: string
+      enum:
+      - run
+      - session
     Segment:
       type: object
       required:
@@ -2757,6 +3249,10 @@ components:
           minimum: 0
         locked:
           type: boolean
+        standing_approvals:
+          type: array
+          items:
+            $ref: "#/components/schemas/StandingApproval"
         parent:
           oneOf:
           - $ref: "#/components/schemas/SessionId"
@@ -2911,6 +3407,25 @@ components:
           type: string
         untrusted:
           type: boolean
+    StandingApproval:
+      type: object
+      description: An answer beyond one call that still holds.
+      required:
+      - approval_id
+      - tool
+      properties:
+        approval_id:
+          $ref: "#/components/schemas/ApprovalId"
+        tool:
+          $ref: "#/components/schemas/ToolName"
+        scope:
+          oneOf:
+          - $ref: "#/components/schemas/Scope"
+          - type: "null"
+        vouched:
+          type: array
+          items:
+            $ref: "#/components/schemas/VariableId"
     ToolName:
       type: string
       description: A tool's name. An MCP server's tools are `SERVER/tool`.
@@ -3050,6 +3565,8 @@ components:
       - quarantine
       - parent
       - child
+      - history
+      - forgotten
       - restore
     Violation:
       type: object
@@ -3082,7 +3599,9 @@ components:
       - max_allowed_confidentiality
       - principal_mismatch
       - recipient_not_reader
+      - argument_not_allowed
       - approval_required
+      - forbidden
       - unknown_tool
       - missing_capability
       - missing_prerequisite
@@ -3231,6 +3750,65 @@ components:
             type: string
             enum:
             - approval
+    StandingApprovalEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/StandingApproval"
+        description: An approver gave an answer that reaches beyond one call.
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - standing_approval
+    ApprovalWithdrawnEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        required:
+        - approval_id
+        - type
+        properties:
+          approval_id:
+            $ref: "#/components/schemas/ApprovalId"
+          type:
+            type: string
+            enum:
+            - approval_withdrawn
+    PlanEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/Plan"
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - plan
+    ForgotEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: The host cut the model's history. What was cut follows as a `label` event.
+        required:
+        - label
+        - context
+        - type
+        properties:
+          label:
+            $ref: "#/components/schemas/Label"
+            description: The context before.
+          context:
+            $ref: "#/components/schemas/Label"
+            description: What the model has read, after.
+          type:
+            type: string
+            enum:
+            - forgot
     LockedEvent:
       allOf:
       - $ref: "#/components/schemas/EventHeader"
@@ -3303,6 +3881,18 @@ components:
             type: string
             enum:
             - returned
+    NotesSavedEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - type: object
+        description: The gateway added to its encrypted record of the conversation.
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - notes_saved
     PinsRecordedEvent:
       allOf:
       - $ref: "#/components/schemas/EventHeader"
@@ -3412,10 +4002,15 @@ components:
       - $ref: "#/components/schemas/QuarantineEvent"
       - $ref: "#/components/schemas/OutputEvent"
       - $ref: "#/components/schemas/ApprovalEvent"
+      - $ref: "#/components/schemas/StandingApprovalEvent"
+      - $ref: "#/components/schemas/ApprovalWithdrawnEvent"
+      - $ref: "#/components/schemas/PlanEvent"
+      - $ref: "#/components/schemas/ForgotEvent"
       - $ref: "#/components/schemas/LockedEvent"
       - $ref: "#/components/schemas/UnlockedEvent"
       - $ref: "#/components/schemas/ChildStepEvent"
       - $ref: "#/components/schemas/ReturnedEvent"
+      - $ref: "#/components/schemas/NotesSavedEvent"
       - $ref: "#/components/schemas/PinsRecordedEvent"
       - $ref: "#/components/schemas/PinsWithheldEvent"
       - $ref: "#/components/schemas/PinsAcceptedEvent"
@@ -3435,10 +4030,15 @@ components:
           quarantine: "#/components/schemas/QuarantineEvent"
           output: "#/components/schemas/OutputEvent"
           approval: "#/components/schemas/ApprovalEvent"
+          standing_approval: "#/components/schemas/StandingApprovalEvent"
+          approval_withdrawn: "#/components/schemas/ApprovalWithdrawnEvent"
+          plan: "#/components/schemas/PlanEvent"
+          forgot: "#/components/schemas/ForgotEvent"
           locked: "#/components/schemas/LockedEvent"
           unlocked: "#/components/schemas/UnlockedEvent"
           child_step: "#/components/schemas/ChildStepEvent"
           returned: "#/components/schemas/ReturnedEvent"
+          notes_saved: "#/components/schemas/NotesSavedEvent"
           pins_recorded: "#/components/schemas/PinsRecordedEvent"
           pins_withheld: "#/components/schemas/PinsWithheldEvent"
           pins_accepted: "#/components/schemas/PinsAcceptedEvent"
