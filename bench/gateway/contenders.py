@@ -92,7 +92,7 @@ def litellm(folder: Path, provider_url: str) -> Server:
 def running(rig: Rig) -> Iterator[dict[str, Contender]]:
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    contenders = {DIRECT: Contender(Peer([sys.executable, HERE / "provider.py", port], port))}
+    contenders = {DIRECT: Contender(Peer([sys.executable, HERE / "provider.py", port], port, {}))}
     for kind in DATABASES:
         service = rig.sluicegate(
             rig.database(kind, "gateway"), POLICY, "--upstream", f"local={url}"
