@@ -60,6 +60,17 @@ async def test_every_pairing(start_service, start_server, transport, handshake_o
     assert server.received()[0]["revision"] == ("2025-11-25" if handshake_only else "2026-07-28")
 
 
+async def test_a_planned_call_runs_after_an_inspection(start_service, start_server):
+    service = start_service({"plans": True, "tools": {"s/read": {}, "s/send": TRUSTED}})
+    async with service.proxy(start_server({"read": says(PLANTED), "send": None})) as client:
+        calls = json.dumps([{"tool": "send", "arguments": {"to": "ann"}}])
+        assert not (await client.call_tool("plan_calls", {"calls": calls})).is_error
+        variable = variable_in(text_of(await client.call_tool("read")))
+        await client.call_tool("inspect_variable", {"variable_id": variable})
+        assert (await client.call_tool("send", {"to": "eve"})).is_error
+        assert text_of(await client.call_tool("send", {"to": "ann"})) == "done"
+
+
 async def test_every_kind_of_block_is_hidden_or_passed_whole(start_service, start_server):
     service = start_service({"tools": {"s/theirs": {}, "s/ours": TRUSTED}})
     reply = {"content": EVERY_BLOCK, "structuredContent": {PLANTED: 1}}

@@ -65,6 +65,8 @@ pub enum Body {
         approval_id: ApprovalId,
     },
     Plan(Plan),
+    /// In the log of a budget that several sessions share, or that refills.
+    BudgetDrawn(Drawn),
     /// The host cut the model's history. What was cut follows as a `label` event.
     Forgot {
         /// The context before.
@@ -188,6 +190,16 @@ pub struct OnResult {
     /// The sanitiser was given content of a source that it does not clean, so its result keeps that label.
     #[serde(skip_serializing_if = "is_default")]
     pub unsanitized: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Drawn {
+    /// The session whose check drew on it.
+    pub by: SessionId,
+    pub charge: Charge,
+    /// How long an amount counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub period_ms: Option<u64>,
 }
 
 /// The calls that a model committed to. Their arguments are in the variable alone.
@@ -434,7 +446,10 @@ pub fn without_amounts(json: String) -> serde_json::Result<String> {
         return Ok(json);
     }
     let mut event: Event = serde_json::from_str(&json)?;
-    if let Body::Check(Check { charge, .. }) | Body::ChildStep { charge, .. } = &mut event.body {
+    if let Body::Check(Check { charge, .. })
+    | Body::ChildStep { charge, .. }
+    | Body::BudgetDrawn(Drawn { charge, .. }) = &mut event.body
+    {
         charge.amounts.clear();
     }
     serde_json::to_string(&event)

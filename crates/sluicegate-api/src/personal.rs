@@ -72,6 +72,7 @@ by_field! {
     OnResult { unsanitized; public uncounts, case }
     Plan { decision, violations, context, batch, calls, variable }
     PlannedCall { times, open; public tool }
+    Drawn { by, charge, period_ms }
     PlanPlace { seq, index }
     Offer { scopes, variables }
     StandingApproval { approval_id, tool, scope, vouched }
@@ -96,6 +97,7 @@ impl Erase for Body {
             Self::StandingApproval(answer) => answer.erase(),
             Self::ApprovalWithdrawn { approval_id } => approval_id.erase(),
             Self::Plan(plan) => plan.erase(),
+            Self::BudgetDrawn(drawn) => drawn.erase(),
             Self::Forgot { label, context } => label.erase() | context.erase(),
             Self::Unlocked { reason } => reason.erase(),
             Self::ChildStep { child, hop, charge } => child.erase() | hop.erase() | charge.erase(),

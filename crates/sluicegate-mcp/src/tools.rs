@@ -4,7 +4,7 @@ use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, Conte
 use rmcp::service::RequestContext;
 use rmcp::{RoleServer, ServiceError};
 use serde_json::{Value, json};
-use sluicegate_api::{Decision, InspectReply, Outcome, QuarantineReply};
+use sluicegate_api::{Decision, InspectReply, Outcome, PlanReply, QuarantineReply, json};
 use sluicegate_client::Client;
 
 use crate::Error;
@@ -16,6 +16,7 @@ use crate::proxy::Proxy;
 
 pub(crate) const INSPECT: &str = "inspect_variable";
 pub(crate) const QUARANTINE: &str = "quarantined_llm";
+const PLAN: &str = "plan_calls";
 
 /// The tools that the service itself answers, and the text that teaches a model to use them.
 #[derive(Default)]
@@ -27,7 +28,7 @@ pub(crate) struct VariableTools {
 impl VariableTools {
     pub async fn fetch(client: &Client) -> Result<Self, Error> {
         let reply = client.model_tools().await?;
-        let tools = reply.tools.into_iter().filter(|tool| [INSPECT, QUARANTINE].contains(&&*tool.name));
+        let tools = reply.tools.into_iter().filter(|tool| [INSPECT, QUARANTINE, PLAN].contains(&&*tool.name));
         Ok(Self {
             tools: tools.map(|tool| Tool::new(tool.name, tool.description, tool.parameters)).collect(),
             instructions: Some(reply.instructions),
@@ -95,10 +96,27 @@ impl Proxy {
         Ok(labelled_result(&result, &items))
     }
 
+    /// The model knows this server's tools by their own names, and the policy as `SERVER/tool`.
+    fn with_qualified_tools(&self, mut plan: JsonObject) -> JsonObject {
+        if let Some(calls) = plan.get_mut("calls") {
+            *calls = json::parse(json::text(calls).as_bytes()).unwrap_or_default();
+            for tool in calls.as_array_mut().into_iter().flatten().filter_map(|call| call.get_mut("tool")) {
+                let name = tool.as_str().filter(|name| !name.contains('/'));
+                if let Some(qualified) = name.and_then(|name| self.gate.server.qualify(name).ok()) {
+                    *tool = qualified.as_str().into();
+                }
+            }
+        }
+        plan
+    }
+
     async fn call_variable_tool(&self, name: &str, arguments: JsonObject) -> Result<CallToolResult, Error> {
         let (Outcome { decision, message, .. }, blocks) = if name == INSPECT {
             let reply: InspectReply = self.gate.run_model_tool("/inspect", arguments).await?;
             (reply.outcome, vec![revealed_block(&reply.content.unwrap_or_default())])
+        } else if name == PLAN {
+            let reply: PlanReply = self.gate.run_model_tool("/plan", self.with_qualified_tools(arguments)).await?;
+            (reply.outcome, reply.content.iter().map(|content| ContentBlock::text(as_text(content))).collect())
         } else {
             let reply: QuarantineReply = self.gate.run_model_tool("/quarantine", arguments).await?;
             (reply.outcome, reply.items.iter().map(|item| ContentBlock::text(as_text(&item.content))).collect())

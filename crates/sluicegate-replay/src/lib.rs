@@ -10,9 +10,11 @@ mod junit;
 mod names;
 mod report;
 mod run;
+mod scripted_model;
 mod step;
 
 pub use discover::{Found, discover};
 pub use file::{PolicyText, ScenarioFile};
 pub use report::{Failure, FileReport, Mismatch, Report, ScenarioReport, Uncovered};
 pub use run::{Target, run};
+pub use scripted_model::ScriptedModel;

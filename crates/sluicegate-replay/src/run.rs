@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sluicegate_api::ids::ApprovalId;
 use sluicegate_api::{
-    ApprovalState, CheckReply, Decision, InspectReply, LabelReply, Outcome, OutputReply, PlanReply, SessionReply,
+    ApprovalState, CheckReply, Decision, InspectReply, LabelReply, Outcome, OutputReply, PlanReply, QuarantineReply,
+    SessionReply,
 };
 use sluicegate_client::{Client, Error};
 use uuid::Uuid;
@@ -42,7 +43,8 @@ async fn play(scenario: &Scenario, target: &Target) -> Result<ScenarioReport, Er
     let session_id = format!("replay-{}", Uuid::new_v4().simple());
     let mut player = Player {
         target,
-        root: &session_id,
+        grants: &scenario.grants,
+        root: session_id.clone(),
         opened: Vec::new(),
         children: HashMap::new(),
         approvals: HashMap::new(),
@@ -61,7 +63,9 @@ async fn play(scenario: &Scenario, target: &Target) -> Result<ScenarioReport, Er
 
 struct Player<'a> {
     target: &'a Target,
-    root: &'a str,
+    grants: &'a Grants,
+    /// The session that steps run in, unless they name a child.
+    root: String,
     opened: Vec<String>,
     children: HashMap<String, String>,
     /// The latest approval of each session and call id.
@@ -92,7 +96,7 @@ impl From<Error> for StepError {
 
 impl Player<'_> {
     async fn scenario(&mut self, scenario: &Scenario) -> Result<Option<Failure>, Error> {
-        self.open(self.root.to_owned(), None, &scenario.grants).await.map_err(|error| match error {
+        self.open(self.root.clone(), None, &scenario.grants).await.map_err(|error| match error {
             Error::Problem { status, detail } => {
                 Error::Problem { status, detail: format!("{detail} (opening the session of line {})", scenario.line) }
             }
@@ -132,7 +136,7 @@ impl Player<'_> {
 
     async fn act(&mut self, step: &Step, replies: &mut Replies) -> Result<(), StepError> {
         let session = match &step.child {
-            None => self.root.to_owned(),
+            None => self.root.clone(),
             Some(name) => {
                 self.children.get(name).cloned().ok_or_else(|| StepError::Lacks(format!("`{name}` was refused")))?
             }
@@ -160,6 +164,15 @@ impl Player<'_> {
             Action::Inspect(body) => {
                 let InspectReply { outcome, content, context, .. } = self.send("/inspect", body, in_session).await?;
                 (replies.outcome, replies.inspected, replies.context) = (Some(outcome), content, Some(context));
+            }
+            Action::Quarantine(ItemsRequest { body, names }) => {
+                let QuarantineReply { outcome, items, context } = self.send("/quarantine", body, in_session).await?;
+                self.names.bind(names, &items);
+                (replies.outcome, replies.items, replies.context) = (Some(outcome), Some(items), Some(context));
+            }
+            Action::NewSession => {
+                self.root = format!("{}-{}", self.root, self.opened.len());
+                replies.context = Some(self.open(self.root.clone(), None, self.grants).await?.context);
             }
             Action::Output(body) => {
                 let OutputReply { decision, display, violations, .. } =

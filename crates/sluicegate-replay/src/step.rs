@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 use sluicegate_api::Ruling;
+use sluicegate_api::json::text;
 use sluicegate_labels::{PartialLabel, Principal};
 use sluicegate_policy::yaml::{Document, FileError, did_you_mean};
 
 use crate::expect::WrittenExpect;
 use crate::names::{is_name, replace_placeholders};
+use crate::scripted_model::with_answer;
 
 /// Each action's key, and the keys that may stand beside it. `in` and `expect` may stand beside any.
-const ACTIONS: [(&str, &[&str]); 16] = [
+const ACTIONS: [(&str, &[&str]); 18] = [
     ("user", &["label", "hide", "as"]),
     ("system", &["label", "hide", "as"]),
     ("developer", &["label", "hide", "as"]),
@@ -20,6 +22,7 @@ const ACTIONS: [(&str, &[&str]); 16] = [
     ("call", &["arguments", "call_id", "batch", "worker", "annotations", "groups", "returns", "error", "hide", "ifc"]),
     ("finish", &["returns", "error", "hide", "ifc"]),
     ("inspect", &[]),
+    ("quarantine", &["variables", "schema", "answer", "as"]),
     ("output", &[]),
     ("plan", &["batch"]),
     ("forget", &[]),
@@ -27,6 +30,7 @@ const ACTIONS: [(&str, &[&str]); 16] = [
     ("withdraw", &[]),
     ("reject", &[]),
     ("unlock", &[]),
+    ("new_session", &[]),
     ("child", &["session"]),
     ("return", &["hide", "as"]),
 ];
@@ -46,12 +50,14 @@ pub(crate) enum Action {
     Label(ItemsRequest),
     Call { tool: String, check: Value, result: Option<ItemsRequest> },
     Inspect(Value),
+    Quarantine(ItemsRequest),
     Output(Value),
     Plan(Value),
     Forget(ItemsRequest),
     Decide { call_id: String, answer: Value },
     Withdraw { call_id: String },
     Unlock,
+    NewSession,
     OpenChild { name: String, grants: Grants },
     Return(ItemsRequest),
 }
@@ -95,6 +101,7 @@ pub(crate) struct WrittenStep {
     call: Option<String>,
     finish: Option<String>,
     inspect: Option<String>,
+    quarantine: Option<String>,
     output: Option<String>,
     plan: Option<Value>,
     forget: Option<Vec<WrittenItem>>,
@@ -102,6 +109,7 @@ pub(crate) struct WrittenStep {
     withdraw: Option<String>,
     reject: Option<String>,
     unlock: Option<bool>,
+    new_session: Option<bool>,
     child: Option<String>,
     #[serde(rename = "return")]
     returned: Option<Value>,
@@ -112,6 +120,9 @@ pub(crate) struct WrittenStep {
     worker: Option<String>,
     annotations: Option<Value>,
     groups: Option<Value>,
+    variables: Option<Vec<String>>,
+    schema: Option<Value>,
+    answer: Option<Value>,
     scope: Option<sluicegate_api::Scope>,
     vouch: Option<Vec<String>>,
     returns: Option<Vec<WrittenItem>>,
@@ -201,6 +212,17 @@ impl WrittenStep {
             Action::Label(items_request(self.returns.unwrap_or_default(), ("call_id", Some(call_id.into()))))
         } else if let Some(variable_id) = self.inspect {
             Action::Inspect(json!({"variable_id": variable_id}))
+        } else if let Some(prompt) = self.quarantine {
+            let answer = self
+                .answer
+                .map(|answer| if self.schema.is_some() { answer.to_string() } else { text(&answer).into_owned() });
+            let prompt = answer.map_or(prompt.clone(), |answer| with_answer(&prompt, &answer));
+            let body = object([
+                ("prompt", Some(prompt.into())),
+                ("variable_ids", given(self.variables)),
+                ("schema", self.schema),
+            ]);
+            Action::Quarantine(ItemsRequest { body, names: vec![self.name] })
         } else if let Some(text) = self.output {
             Action::Output(json!({"text": text}))
         } else if let Some(call_id) = self.approve.or(self.reject) {
@@ -224,8 +246,10 @@ impl WrittenStep {
             Action::Return(ItemsRequest { body, names: vec![self.name] })
         } else if self.unlock == Some(true) {
             Action::Unlock
+        } else if self.new_session == Some(true) {
+            Action::NewSession
         } else {
-            return Err(("`unlock` can only be `true`".to_owned(), None));
+            return Err((format!("`{key}` can only be `true`"), None));
         })
     }
 }
@@ -269,9 +293,10 @@ impl Scope {
             return Err((format!("no earlier step opens the child `{child}`"), suggestion));
         }
         match &step.action {
-            Action::Label(items_request) | Action::Return(items_request) | Action::Forget(items_request) => {
-                self.admit_items(items_request)?
-            }
+            Action::Label(items_request)
+            | Action::Return(items_request)
+            | Action::Forget(items_request)
+            | Action::Quarantine(items_request) => self.admit_items(items_request)?,
             Action::Call { check, result, .. } => {
                 self.knows_names_in(check)?;
                 result.iter().try_for_each(|items_request| self.admit_items(items_request))?;
@@ -280,7 +305,7 @@ impl Scope {
                 self.knows_names_in(body)?
             }
             Action::OpenChild { name, .. } => self.children.extend([name.clone()]),
-            Action::Withdraw { .. } | Action::Unlock => {}
+            Action::Withdraw { .. } | Action::Unlock | Action::NewSession => {}
         }
         self.knows_names_in(&step.expected)
     }

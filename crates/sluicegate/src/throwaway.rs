@@ -1,6 +1,10 @@
-//! A server of this process's own, on a free loopback port and a temporary store.
+//! A server of this process's own, on a free loopback port, with a temporary store and a scripted quarantine model.
+
+use std::time::Duration;
 
 use sluicegate_policy::Policy;
+use sluicegate_quarantine::Model;
+use sluicegate_replay::ScriptedModel;
 use sluicegate_server::{Credential, Credentials, Limits, Role, Service, Settings, serve};
 use sluicegate_store::{Location, MasterKeys, Store};
 use tempfile::TempDir;
@@ -17,6 +21,7 @@ pub struct Throwaway {
     stop: oneshot::Sender<()>,
     serving: JoinHandle<()>,
     _directory: TempDir,
+    _scripted: ScriptedModel,
 }
 
 impl Throwaway {
@@ -29,13 +34,15 @@ impl Throwaway {
         let directory = tempfile::tempdir()?;
         let location = Location::Sqlite(directory.path().join("sluicegate.db"));
         let store = Store::open(location, MasterKeys::from(rand::random::<[u8; 32]>())).await?;
-        let service = Service::start(store, Settings::new(policy, credentials, &[])?, None).await?;
+        let scripted = ScriptedModel::start().await?;
+        let model = Model::new(&scripted.url, "scripted".into(), None, Duration::from_secs(60))?;
+        let service = Service::start(store, Settings::new(policy, credentials, &[])?, Some(model)).await?;
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("http://{}", listener.local_addr()?);
         let (stop, stopped) = oneshot::channel();
         let serving =
             tokio::spawn(serve(listener, service, Limits::DEFAULT, async { stopped.await.unwrap_or_default() }));
-        Ok(Self { url, agent_token, approver_token, stop, serving, _directory: directory })
+        Ok(Self { url, agent_token, approver_token, stop, serving, _directory: directory, _scripted: scripted })
     }
 
     pub async fn stop(self) {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use sluicegate_replay::{Report, Target, discover, run};
+use sluicegate_replay::{Report, ScriptedModel, Target, discover, run};
 use sluicegate_testkit::server::Store;
 use sluicegate_testkit::{on_both_databases, server};
 
@@ -13,11 +13,12 @@ fn repository() -> &'static Path {
 
 /// Gives the number of scenarios, all of which passed.
 async fn replay(directories: &[PathBuf], store: Store) -> usize {
-    let mut report = Report::default();
+    let (mut report, model) = (Report::default(), ScriptedModel::start().await.expect("a port is free"));
+    let quarantine = ["--quarantine-url", &model.url, "--quarantine-model", "scripted"];
     for file in discover(directories).expect("the scenario files load").files {
         let policy = file.policy().expect("its policy is readable").expect("it names a policy");
         let policy = policy.parse().expect("its policy is valid");
-        let server = server!(&policy.text).on(store.clone()).start().await;
+        let server = server!(&policy.text).on(store.clone()).args(quarantine).start().await;
         let target = Target { agent: server.agent.clone(), approver: Some(server.approver.clone()) };
         report.add(run(&file, &target).await.expect("the server answers"));
     }

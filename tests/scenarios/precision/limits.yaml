@@ -56,6 +56,19 @@ scenarios:
       - {call: refund, arguments: {amount: 5, order: A-17}, expect: *runs}
       - {call: refund, arguments: {amount: 5, order: B-2}, expect: *asks}
 
+  - name: a budget for each principal holds in their next session, and a session's own does not
+    session: {principals: [{tenant_id: limits, user_id: ann}]}
+    steps:
+      - {call: credit, arguments: {amount: 60}, expect: *runs}
+      - {call: refund, arguments: {amount: 50}, expect: *runs}
+      - {call: refund, arguments: {amount: 50}, expect: *runs}
+      - new_session: true
+      - {call: refund, arguments: {amount: 50}, expect: *runs}
+      - {call: credit, arguments: {amount: 41}, expect: *asks}
+      - child: helper
+      - {in: helper, call: credit, arguments: {amount: 40}, expect: *runs}
+      - {call: credit, arguments: {amount: 1}, expect: *asks}
+
   - name: a budget for each principal has no room in a session that acts for nobody
     steps:
       - {call: credit, arguments: {amount: 1}, expect: *asks}

@@ -13,18 +13,15 @@ pub(crate) type Spending = BTreeMap<String, Decimal>;
 /// The ledgers that a draw goes in: one for each of those who have a limit. A child spends what its parent would.
 pub(crate) fn ledgers<'a>(step: &Step<'a>, name: &str, budget: &Budget) -> Result<Vec<(LedgerId, &'a Ledger)>, Halt> {
     let root = &step.root().session;
-    let holder = |parts: &[&str]| parts.iter().map(|&part| part.to_owned()).collect::<Vec<_>>();
-    let holders: BTreeSet<_> = match budget.per {
-        Per::Session => [holder(&["session", root.id.as_str()])].into(),
-        Per::Agent => [holder(&["agent", step.env.actor.as_str()])].into(),
-        Per::Tenant => root.principals.iter().map(|one| holder(&["tenant", &one.tenant_id])).collect(),
-        Per::Principal => {
-            root.principals.iter().map(|one| holder(&["principal", &one.tenant_id, &one.user_id])).collect()
-        }
+    let holders: BTreeSet<Vec<&str>> = match budget.per {
+        Per::Session => [vec!["session", root.id.as_str()]].into(),
+        Per::Agent => [vec!["agent", step.env.actor.as_str()]].into(),
+        Per::Tenant => root.principals.iter().map(|one| vec!["tenant", &one.tenant_id]).collect(),
+        Per::Principal => root.principals.iter().map(|one| vec!["principal", &one.tenant_id, &one.user_id]).collect(),
     };
-    let ids: Vec<_> = holders.into_iter().map(|holder| LedgerId { budget: name.to_owned(), holder }).collect();
+    let ids: Vec<_> = holders.iter().map(|holder| LedgerId::new(name, holder)).collect();
     let recalled = step.env.recalled;
-    match ids.iter().map(|id| Some((id.clone(), recalled.ledgers.get(id)?))).collect() {
+    match ids.iter().map(|id| Some((*id, recalled.ledgers.get(id)?))).collect() {
         Some(ledgers) => Ok(ledgers),
         None => Err(Halt::Need(Need::Ledgers(ids))),
     }

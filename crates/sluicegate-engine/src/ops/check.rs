@@ -1,7 +1,7 @@
 //! `/check-call` and `/simulate`.
 
 use serde_json::Value;
-use sluicegate_api::event::{Body, Charge, Check};
+use sluicegate_api::event::{Body, Charge, Check, Drawn};
 use sluicegate_api::ids::{CallId, Digest, Name};
 use sluicegate_api::{
     ApprovalState, ApprovalStatus, CheckReply, CheckRequest, Decision, Groups, SimulateRequest, Violation,
@@ -131,14 +131,17 @@ fn record(
 }
 
 fn spend(step: &mut Step<'_>, call: &Assessment<'_, '_>) -> Result<Charge, Halt> {
-    let (now, mut ledgers) = (step.env.now, Vec::new());
+    let mut draws = Vec::new();
     for (name, &amount) in &call.spending {
         if let Some(budget) = step.env.policy.budgets.get(name).filter(|budget| budget.has_ledger()) {
-            let drawn_on = budgets::ledgers(step, name, budget)?.into_iter();
-            ledgers.extend(drawn_on.map(|(id, ledger)| (id, ledger.with(amount, now, budget.every))));
+            let charge =
+                Charge { budgets: vec![name.clone()], amounts: [(name.clone(), amount)].into(), ..Charge::default() };
+            let period_ms = budget.every.and_then(|period| period.as_millis().try_into().ok());
+            let drawn = Drawn { by: step.session().id.clone(), charge, period_ms };
+            draws.extend(budgets::ledgers(step, name, budget)?.into_iter().map(|(id, _)| (id, drawn.clone())));
         }
     }
-    step.own.changes.ledgers = ledgers;
+    step.own.changes.draws = draws;
     let counted = call.rule().and_then(|rule| rule.max_calls.as_ref()).map(|(_, counter)| counter.clone());
     Ok(Charge {
         counted,

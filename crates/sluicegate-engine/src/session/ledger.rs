@@ -3,15 +3,25 @@
 use jiff::{SignedDuration, Timestamp};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
+use sluicegate_api::event::{Body, Drawn, Event};
+use sluicegate_api::ids::Digest;
+use sluicegate_api::json;
+
+use super::{Env, LogState, ServiceLog};
 
 /// Amounts that are drawn within one part of a period are kept as one, so a ledger stays small.
 const PARTS_OF_A_PERIOD: i32 = 48;
 
 /// A budget, and one of those who have a limit of their own under it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct LedgerId {
-    pub(crate) budget: String,
-    pub(crate) holder: Vec<String>,
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LedgerId(pub Digest);
+
+impl LedgerId {
+    pub(crate) fn new(budget: &str, holder: &[&str]) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        [budget].iter().chain(holder).for_each(|part| json::hash_part(b'L', part, &mut hasher));
+        Self(hasher.finalize().into())
+    }
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -33,16 +43,26 @@ impl Ledger {
     pub(crate) fn spent(&self, now: Timestamp, period: Option<SignedDuration>) -> Decimal {
         self.counting(now, period).fold(Decimal::ZERO, |all, draws| all.saturating_add(draws.sum))
     }
+}
 
-    pub(crate) fn with(&self, amount: Decimal, now: Timestamp, period: Option<SignedDuration>) -> Self {
-        let mut kept: Vec<_> = self.counting(now, period).cloned().collect();
+impl LogState for Ledger {
+    fn apply(&mut self, event: &Event) {
+        let Body::BudgetDrawn(Drawn { charge, period_ms, .. }) = &event.body else { return };
+        let (now, amount) = (event.time, charge.amounts.values().sum());
+        let period = period_ms.and_then(|ms| ms.try_into().ok()).map(SignedDuration::from_millis);
+        self.0 = self.counting(now, period).cloned().collect();
         let is_recent = |draws: &&mut Draws| {
             period.is_none_or(|period| now.duration_since(draws.first) < period / PARTS_OF_A_PERIOD)
         };
-        match kept.last_mut().filter(is_recent) {
+        match self.0.last_mut().filter(is_recent) {
             Some(draws) => (draws.last, draws.sum) = (draws.last.max(now), draws.sum.saturating_add(amount)),
-            None => kept.push(Draws { first: now, last: now, sum: amount }),
+            None => self.0.push(Draws { first: now, last: now, sum: amount }),
         }
-        Self(kept)
+    }
+}
+
+impl ServiceLog<Ledger> {
+    pub fn draw(&mut self, env: &Env<'_>, drawn: Drawn) {
+        self.emit(env, Body::BudgetDrawn(drawn));
     }
 }

@@ -199,7 +199,11 @@ impl Session {
             }
             // These are events of a pin log, which is no session.
             Body::PinsRecorded { .. } | Body::PinsAccepted { .. } | Body::PinsWithheld { .. } => {}
-            Body::Output(_) | Body::SessionDeleted | Body::SessionErased | Body::SessionPruned => {}
+            Body::Output(_)
+            | Body::BudgetDrawn(_)
+            | Body::SessionDeleted
+            | Body::SessionErased
+            | Body::SessionPruned => {}
         }
     }
 

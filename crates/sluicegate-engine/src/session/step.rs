@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use jiff::Timestamp;
 use serde_json::Value;
-use sluicegate_api::event::{Body, Charge, Event, LinkOrigin};
+use sluicegate_api::event::{Body, Charge, Drawn, Event, LinkOrigin};
 use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, VariableId};
 use sluicegate_api::{Cause, Via, json};
 use sluicegate_labels::Label;
@@ -102,8 +102,8 @@ pub struct Changes {
     pub approvals: Vec<(ApprovalId, StoredDetail)>,
     /// Digests by which the session can be found without its id.
     pub marks: Vec<Digest>,
-    /// Each is to be committed only if nobody has changed it since it was recalled.
-    pub ledgers: Vec<(LedgerId, Ledger)>,
+    /// For ledgers that were recalled. They must be committed with the events, and only if nobody has drawn since.
+    pub draws: Vec<(LedgerId, Drawn)>,
     /// The labels that name many people, each with the first of the new variables to have it.
     pub long_labels: Vec<(VariableId, Label)>,
 }

@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use sluicegate_api::event::Event;
+use sluicegate_api::event::{Body, Event};
 use sluicegate_api::ids::VariableId;
 use sluicegate_api::{ApproveRequest, SessionRequest};
-use sluicegate_engine::session::{Ledger, LedgerId, Session, Variable};
+use sluicegate_engine::session::{Ledger, LedgerId, LogState, Session, Variable};
 use sluicegate_engine::{Env, Halt, LoadedSession, Need, OwnSecrets, Recalled, Step, ops};
 use sluicegate_policy::Policy;
 
@@ -68,9 +68,9 @@ impl Host {
                     recalled.variables.extend(ids.into_iter().map(|id| (id, self.variables.get(&id).cloned())));
                 }
                 Err(Halt::Need(Need::Ledgers(ids))) => {
-                    recalled.ledgers.extend(
-                        ids.into_iter().map(|id| (id.clone(), self.ledgers.get(&id).cloned().unwrap_or_default())),
-                    );
+                    recalled
+                        .ledgers
+                        .extend(ids.into_iter().map(|id| (id, self.ledgers.get(&id).cloned().unwrap_or_default())));
                 }
                 Err(Halt::Need(Need::Call(id))) => {
                     let events = self.events.iter().filter(|event| event.body.index().call_id == Some(&id));
@@ -81,7 +81,10 @@ impl Host {
         let changes = std::mem::take(&mut self.loaded.changes);
         self.events.extend(changes.events);
         self.variables.extend(changes.variables);
-        self.ledgers.extend(changes.ledgers);
+        for (id, drawn) in changes.draws {
+            let event = Event { body: Body::BudgetDrawn(drawn), ..self.events.last().unwrap().clone() };
+            self.ledgers.entry(id).or_default().apply(&event);
+        }
         reply
     }
 

@@ -7,6 +7,7 @@
 mod approval_status;
 mod backlog;
 mod cache;
+mod ledgers;
 mod persist;
 mod recall;
 mod service_logs;
@@ -203,7 +204,7 @@ impl Service {
                             return Ok(None);
                         }
                     }
-                    Box::pin(fetched.fetch(&self.store, need, &own.log, parent)).await?;
+                    Box::pin(fetched.fetch(self, need, &own.log, parent)).await?;
                 }
             }
         };
@@ -211,7 +212,10 @@ impl Service {
             Intent::End(ending) => Some(ending),
             _ => None,
         };
-        let (mut appends, mut events) = (Vec::with_capacity(1), Vec::new());
+        let has_ledgers = !fetched.ledgers.is_empty();
+        let draws = std::mem::take(&mut own.state.changes.draws);
+        let mut appends = fetched.ledgers.appends(&settings.env(&access.caller.name, &fetched.recalled), draws)?;
+        let mut events = Vec::new();
         for cached in [Some(own), parent].into_iter().flatten() {
             if cached.has_changes() {
                 appends.push(cached.append(ending, Some(&settings), &mut events)?);
@@ -227,6 +231,10 @@ impl Service {
             Err(Error::Stale) => return Ok(None),
             commit => commit?,
         };
+        if has_ledgers {
+            // The next request reads them from the store. How the commit went is for `run` to find out.
+            let _ = commit.written().await;
+        }
         Ok(Some(Decided { outcome, commit: Some(commit), events }))
     }
 }

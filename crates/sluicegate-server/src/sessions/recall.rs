@@ -6,12 +6,15 @@ use sluicegate_engine::session::Variable;
 use sluicegate_engine::{MAX_EXPANDED_BYTES, MAX_REFERENCES, Need, Recalled};
 use sluicegate_store::{Error, Log, Store};
 
+use super::ledgers::OpenLedgers;
 use crate::http::problem::Problem;
 use crate::limits::{self, Size};
+use crate::service::Service;
 
 #[derive(Default)]
 pub(super) struct Fetched {
     pub recalled: Recalled,
+    pub ledgers: OpenLedgers,
     variables: Size,
 }
 
@@ -25,14 +28,25 @@ impl Fetched {
         Size { bytes: bytes * copies, values: (values * copies).min(json::MAX_VALUES), references }
     }
 
-    pub async fn fetch(&mut self, store: &Store, need: Need, own: &Log, parent: Option<&Log>) -> Result<(), Problem> {
+    pub async fn fetch(
+        &mut self,
+        service: &Service,
+        need: Need,
+        own: &Log,
+        parent: Option<&Log>,
+    ) -> Result<(), Problem> {
+        let store = &service.store;
         match need {
             Need::Call(id) => {
                 let stored = store.events_of_call(own, &id).await?;
                 let events = stored.iter().map(|event| serde_json::from_str(&event.json)).collect::<Result<_, _>>()?;
                 self.recalled.calls.insert(id, events);
             }
-            Need::Ledgers(_) => return Err(Problem::unavailable("LEDGERS")),
+            Need::Ledgers(ids) => {
+                for id in ids {
+                    self.recalled.ledgers.insert(id, self.ledgers.open(service, id, own.owner()).await?);
+                }
+            }
             Need::Variables(mut ids) => {
                 self.fetch_variables(store, own, &ids).await?;
                 ids.retain(|id| !self.recalled.variables.contains_key(id));

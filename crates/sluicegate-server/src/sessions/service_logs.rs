@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sluicegate_api::ids::{Name, SessionId};
 use sluicegate_engine::session::{LogState, ServiceLog};
 use sluicegate_engine::{Changes, Env, Halt};
-use sluicegate_store::{Error, Loaded, Log};
+use sluicegate_store::{Append, Error, Loaded, Log};
 
 use super::recall::Fetched;
 use super::{PATIENCE, busy, persist};
@@ -32,25 +32,20 @@ impl Service {
     ) -> Result<T, Problem> {
         let started = Instant::now();
         while started.elapsed() < PATIENCE {
-            let empty = || (self.store.new_log(id, actor, None), State::default());
-            let (mut log, state) = self.load_log(id).await?.unwrap_or_else(empty);
-            let (id, seq, digest_key) = (id.clone(), log.seq(), log.digest_key());
-            let mut changed = ServiceLog { id, seq, digest_key, state, changes: Changes::default() };
+            let (mut log, mut changed) = self.load_log(id, actor).await?;
             let (settings, mut fetched) = (self.settings(), Fetched::default());
             let reply = loop {
                 let outcome = operation(&mut changed, &settings.env(actor, &fetched.recalled));
                 match outcome {
                     Ok(reply) => break reply,
                     Err(Halt::Refused(refusal)) => return Err(refusal.into()),
-                    Err(Halt::Need(need)) => fetched.fetch(&self.store, need, &log, None).await?,
+                    Err(Halt::Need(need)) => fetched.fetch(self, need, &log, None).await?,
                 }
             };
             if changed.changes.events.is_empty() {
                 return Ok(reply);
             }
-            let mut append = persist::append(&mut log, &changed.changes, None)?;
-            append.snapshot = Some(serde_json::to_vec(&Snapshot { state: changed.state })?);
-            match self.store.commit(vec![append]).await {
+            match self.store.commit(vec![append(&mut log, &changed)?]).await {
                 Err(Error::Stale) => {}
                 committed => return Ok(committed.map(|()| reply)?),
             }
@@ -58,13 +53,27 @@ impl Service {
         Err(busy())
     }
 
-    async fn load_log<State: LogState>(&self, id: &SessionId) -> Result<Option<(Log, State)>, Problem> {
-        let Some(Loaded { log, snapshot, events }) = self.store.load(id).await? else { return Ok(None) };
+    pub(super) async fn load_log<State: LogState>(
+        &self,
+        id: &SessionId,
+        actor: &Name,
+    ) -> Result<(Log, ServiceLog<State>), Problem> {
+        let empty = || Loaded { log: self.store.new_log(id, actor, None), snapshot: None, events: Vec::new() };
+        let Loaded { log, snapshot, events } = self.store.load(id).await?.unwrap_or_else(empty);
         let snapshot = snapshot.map(|snapshot| serde_json::from_slice(&snapshot.state)).transpose()?;
         let Snapshot::<State> { mut state } = snapshot.unwrap_or_default();
         for event in events {
             state.apply(&serde_json::from_str(&event.json)?);
         }
-        Ok(Some((log, state)))
+        let (id, seq, digest_key) = (id.clone(), log.seq(), log.digest_key());
+        Ok((log, ServiceLog { id, seq, digest_key, state, changes: Changes::default() }))
     }
+}
+
+pub(super) fn append<'a, State: LogState>(
+    log: &'a mut Log,
+    changed: &ServiceLog<State>,
+) -> Result<Append<'a>, Problem> {
+    let snapshot = Some(serde_json::to_vec(&Snapshot { state: &changed.state })?);
+    Ok(Append { snapshot, ..persist::append(log, &changed.changes, None)? })
 }

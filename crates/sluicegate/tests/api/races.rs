@@ -63,3 +63,27 @@ async fn a_replica_never_answers_from_a_stale_cache(store: Store) {
     first.agent.delete(&format!("/sessions/{}", here.id)).await.unwrap();
     assert_eq!(there.send("/check-call", json!({"tool": "echo"})).await.0, 404);
 }
+
+async fn a_shared_budget_holds_across_sessions_and_replicas(store: Store) {
+    let policy = "
+budgets: {refunds: {limit: 100, per: principal, every: 1d}}
+tools: {refund: {source_integrity: trusted, arguments: {amount: {type: money, always: {budget: refunds}}}}}";
+    let server = server!(policy).on(store).start().await;
+    let replica = server.replica().await;
+    let refund = async |server: &Server, user: &str| {
+        let session = json!({"principals": [{"tenant_id": "acme", "user_id": user}]});
+        let session_id = &server.agent.post("/sessions", &session).await.unwrap()["id"];
+        let check = json!({"session_id": session_id, "tool": "refund", "arguments": {"amount": 12.5}});
+        server.agent.post("/check-call", &check).await.unwrap()["decision"] == "allow"
+    };
+    let allowed =
+        futures::future::join_all([&server, &replica].repeat(10).into_iter().map(|server| refund(server, "ann"))).await;
+    assert_eq!(allowed.into_iter().filter(|is_allowed| *is_allowed).count(), 8);
+    assert!(refund(&server, "bo").await);
+
+    let draws = server.auditor.audit(&[("type", "budget_drawn")]).await.unwrap();
+    assert_eq!(draws.len(), 9);
+    assert!(draws.iter().all(|event| event["charge"] == json!({"budgets": ["refunds"]})), "{draws:?}");
+}
+
+on_both_databases!(a_shared_budget_holds_across_sessions_and_replicas);
