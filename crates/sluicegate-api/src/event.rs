@@ -159,6 +159,9 @@ pub struct Check {
     /// The context was untrusted, and the model had been given user, system or developer text.
     #[serde(default, skip_serializing_if = "is_default")]
     pub holds_prompt: bool,
+    /// Its `secret_in_arguments` is about a literal that a person may find harmless.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub only_looks_secret: bool,
     /// The server's hint made the result untrusted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub open_world: bool,

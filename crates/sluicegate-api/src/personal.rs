@@ -61,7 +61,8 @@ by_field! {
     Created { capabilities, principals, parent, context, inherited }
     Check {
         call_id, tool, decision, violations, context, arguments_label, result_label, arguments_digest, batch, worker,
-        case, open_world, labelling, always_hide, holds_prompt, on_result, planned, standing_approval, collects, charge
+        case, open_world, labelling, always_hide, holds_prompt, only_looks_secret, on_result, planned, standing_approval,
+        collects, charge
     }
     Labelled { call_id, tool, channel, error, items, joined, releases, turns, unfinished, inherited, child, charge }
     LabelledItem { label, digest, fate, variable }
@@ -77,7 +78,10 @@ by_field! {
     Offer { scopes, variables }
     StandingApproval { approval_id, tool, scope, vouched }
     Pin { name, id, variable }
-    Charge { succeeded, amounts, revealed_bits, trusted_links, untrusted_links, passed_link; public counted, uncounted, succeeded_case, budgets, remembered }
+    Charge {
+        succeeded, amounts, revealed_bits, trusted_links, untrusted_links, passed_link;
+        public counted, uncounted, succeeded_case, budgets, remembered
+    }
     Finding { kind, caused_by }
     Cause { seq, tool, channel, origin }
     EventRef { session_id, seq, tool, channel }

@@ -96,7 +96,7 @@ impl Written {
     /// What became of `check`, which was made under this policy.
     pub fn recorded(&self, check: &Check) -> Outcome {
         let mode = self.policy.tool(check.tool.as_str()).map_or(self.policy.mode, |tool| tool.rule_of(check.case).mode);
-        Outcome::of(mode, &recorded_violations(check).collect::<Vec<_>>())
+        Outcome::of_call(mode, &recorded_violations(check).collect::<Vec<_>>(), check.only_looks_secret)
     }
 
     /// Whether [`Self::rejudge`] depends on the session's grants. If not, any will do.
@@ -124,7 +124,7 @@ impl Written {
                 violations
                     .extend((!rule.is_granted_by(&session.capabilities)).then_some(ViolationType::MissingCapability));
                 violations.extend(standing(check, Some(rule)));
-                (guess, Outcome::of(rule.mode, &violations), violations)
+                (guess, Outcome::of_call(rule.mode, &violations, check.only_looks_secret), violations)
             })
             .collect();
         let Some((_, outcome, violations)) = judged.first() else {

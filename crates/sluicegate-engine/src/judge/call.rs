@@ -8,7 +8,7 @@ use sluicegate_api::ids::{Digest, Name, ToolName, VariableId};
 use sluicegate_api::{ApprovalStatus, Cause, Groups, Violation, ViolationType, json};
 use sluicegate_labels::{Confidentiality, Label};
 use sluicegate_policy::paths::PathTree;
-use sluicegate_policy::{Argument, Mode, Policy, Rule, Tool};
+use sluicegate_policy::{Argument, Policy, Rule, Tool};
 
 use super::budgets::Spending;
 use super::expand::{Expansion, Secrets, expand_arguments};
@@ -37,7 +37,7 @@ pub(crate) struct Assessment<'a, 'v> {
     /// Whether the tool's name holds a secret, and so cannot be recorded.
     pub(crate) has_secret_name: bool,
     /// Whether `secret_in_arguments` is only about literals that a person may find harmless.
-    only_looks_secret: bool,
+    pub(crate) only_looks_secret: bool,
     /// In their usual order.
     pub(super) violations: Vec<ViolationType>,
     /// The block patterns that the model itself wrote a match for. Any of them locks the session.
@@ -176,11 +176,7 @@ impl Assessment<'_, '_> {
 
     pub(super) fn outcome(&self) -> Outcome {
         let mode = self.rule().map_or(self.policy.mode, |rule| rule.mode);
-        if self.only_looks_secret && mode == Mode::Approve {
-            let others = self.violations.iter().copied().filter(|one| *one != ViolationType::SecretInArguments);
-            return Outcome::of(mode, &others.collect::<Vec<_>>()).max(Outcome::Asked);
-        }
-        Outcome::of(mode, &self.violations)
+        Outcome::of_call(mode, &self.violations, self.only_looks_secret)
     }
 
     /// The permit for a call that runs with nobody asked.

@@ -37,6 +37,16 @@ impl Outcome {
         }
     }
 
+    /// A person may be asked about a literal that only looks like a secret.
+    pub(crate) fn of_call(mode: Mode, violations: &[ViolationType], only_looks_secret: bool) -> Self {
+        if !only_looks_secret || mode != Mode::Approve {
+            return Self::of(mode, violations);
+        }
+        let others: Vec<_> =
+            violations.iter().copied().filter(|one| *one != ViolationType::SecretInArguments).collect();
+        Self::of(mode, &others).max(Self::Asked)
+    }
+
     pub fn runs(self) -> bool {
         self <= Self::Waived
     }

@@ -105,6 +105,7 @@ fn record(
         always_hide: call.rule().is_some_and(|rule| rule.always_hide),
         holds_prompt: !call.context.label.is_trusted() && step.prompt().is_some(),
         open_world,
+        only_looks_secret: call.only_looks_secret,
         on_result: call.on_result(step),
         planned: call.planned.filter(|_| is_allowed),
         standing_approval: standing,

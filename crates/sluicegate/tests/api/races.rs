@@ -5,7 +5,12 @@ use sluicegate_testkit::{on_both_databases, server};
 
 use crate::{POLICY, Session, decide, status, text, violations};
 
-on_both_databases!(races_on_one_server, races_across_eight_replicas, a_replica_never_answers_from_a_stale_cache);
+on_both_databases!(
+    races_on_one_server,
+    races_across_eight_replicas,
+    a_replica_never_answers_from_a_stale_cache,
+    a_shared_budget_holds_across_sessions_and_replicas
+);
 
 async fn races_on_one_server(store: Store) {
     race(&[server!(format!("{POLICY}max_tool_hops: 40")).on(store).start().await]).await;
@@ -76,8 +81,7 @@ tools: {refund: {source_integrity: trusted, arguments: {amount: {type: money, al
         let check = json!({"session_id": session_id, "tool": "refund", "arguments": {"amount": 12.5}});
         server.agent.post("/check-call", &check).await.unwrap()["decision"] == "allow"
     };
-    let allowed =
-        futures::future::join_all([&server, &replica].repeat(10).into_iter().map(|server| refund(server, "ann"))).await;
+    let allowed = join_all([&server, &replica].repeat(10).into_iter().map(|server| refund(server, "ann"))).await;
     assert_eq!(allowed.into_iter().filter(|is_allowed| *is_allowed).count(), 8);
     assert!(refund(&server, "bo").await);
 
@@ -85,5 +89,3 @@ tools: {refund: {source_integrity: trusted, arguments: {amount: {type: money, al
     assert_eq!(draws.len(), 9);
     assert!(draws.iter().all(|event| event["charge"] == json!({"budgets": ["refunds"]})), "{draws:?}");
 }
-
-on_both_databases!(a_shared_budget_holds_across_sessions_and_replicas);
