@@ -482,6 +482,34 @@ paths:
             application/problem+json:
               schema:
                 $ref: "#/components/schemas/Problem"
+  /stream-output:
+    post:
+      tags:
+      - content
+      summary: Prepare the next piece of an answer for the user
+      description: >-
+        It records nothing. End every answer with `/check-output`, which gives the rest
+        of it.
+      operationId: stream_output
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/StreamRequest"
+        required: true
+      responses:
+        "200":
+          description: What can be shown so far.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/StreamReply"
+        default:
+          description: A fault. Nothing was allowed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
   /envelope:
     post:
       tags:
@@ -887,6 +915,7 @@ paths:
           - standing_approval
           - approval_withdrawn
           - plan
+          - budget_drawn
           - forgot
           - locked
           - unlocked
@@ -1814,6 +1843,9 @@ components:
           description: >-
             The context was untrusted, and the model had been given user, system or
             developer text.
+        only_looks_secret:
+          type: boolean
+          description: Its `secret_in_arguments` is about a literal that a person may find harmless.
         open_world:
           type: boolean
           description: The server's hint made the result untrusted.
@@ -2015,6 +2047,24 @@ components:
       description: The first 128 bits of a BLAKE3 hash, in hex.
       example: 9b1c44e07a5d3f28c6e1b0a97d2f5e83
       pattern: ^[0-9a-f]{32}$
+    Drawn:
+      type: object
+      required:
+      - by
+      - charge
+      properties:
+        by:
+          $ref: "#/components/schemas/SessionId"
+          description: The session whose check drew on it.
+        charge:
+          $ref: "#/components/schemas/Charge"
+        period_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: How long an amount counts.
+          minimum: 0
     EnvelopeReply:
       type: object
       required:
@@ -2665,6 +2715,11 @@ components:
         display:
           type: string
           description: "Always safe to deliver, and for the user alone: the model's history keeps `text`."
+        rest:
+          type:
+          - string
+          - "null"
+          description: "If a cursor was sent: what to append to the text that has streamed."
         violations:
           type: array
           items:
@@ -2683,6 +2738,12 @@ components:
           $ref: "#/components/schemas/SessionId"
         text:
           type: string
+          description: The whole answer, also if it was streamed.
+        cursor:
+          type:
+          - string
+          - "null"
+          description: "For an answer that was streamed: the last cursor from `/stream-output`."
       additionalProperties: false
       examples:
       - session_id: s1
@@ -3426,6 +3487,49 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/VariableId"
+    StreamReply:
+      type: object
+      required:
+      - display
+      - cursor
+      - wait_for
+      properties:
+        display:
+          type: string
+          description: What to append to the user's screen now. It may be empty.
+        cursor:
+          type: string
+          description: >-
+            Opaque. Send it with the next piece, or with the whole answer to
+            `/check-output`.
+        wait_for:
+          type: integer
+          description: How many bytes of UTF-8 to collect before the next request.
+          minimum: 0
+      examples:
+      - display: "The issue "
+        cursor: eyJoZWxkIjoic2Ei….9b1c44e07a5d3f28c6e1b0a97d2f5e83
+        wait_for: 0
+    StreamRequest:
+      type: object
+      required:
+      - session_id
+      - text
+      properties:
+        session_id:
+          $ref: "#/components/schemas/SessionId"
+        text:
+          type: string
+          description: What the model has written since the last request.
+        cursor:
+          type:
+          - string
+          - "null"
+          description: From the last reply. The first piece of an answer has none.
+      additionalProperties: false
+      examples:
+      - session_id: s1
+        text: The issue sa
     ToolName:
       type: string
       description: A tool's name. An MCP server's tools are `SERVER/tool`.
@@ -3789,6 +3893,19 @@ components:
             type: string
             enum:
             - plan
+    BudgetDrawnEvent:
+      allOf:
+      - $ref: "#/components/schemas/EventHeader"
+      - $ref: "#/components/schemas/Drawn"
+        description: In the log of a budget that several sessions share, or that refills.
+      - type: object
+        required:
+        - type
+        properties:
+          type:
+            type: string
+            enum:
+            - budget_drawn
     ForgotEvent:
       allOf:
       - $ref: "#/components/schemas/EventHeader"
@@ -4005,6 +4122,7 @@ components:
       - $ref: "#/components/schemas/StandingApprovalEvent"
       - $ref: "#/components/schemas/ApprovalWithdrawnEvent"
       - $ref: "#/components/schemas/PlanEvent"
+      - $ref: "#/components/schemas/BudgetDrawnEvent"
       - $ref: "#/components/schemas/ForgotEvent"
       - $ref: "#/components/schemas/LockedEvent"
       - $ref: "#/components/schemas/UnlockedEvent"
@@ -4033,6 +4151,7 @@ components:
           standing_approval: "#/components/schemas/StandingApprovalEvent"
           approval_withdrawn: "#/components/schemas/ApprovalWithdrawnEvent"
           plan: "#/components/schemas/PlanEvent"
+          budget_drawn: "#/components/schemas/BudgetDrawnEvent"
           forgot: "#/components/schemas/ForgotEvent"
           locked: "#/components/schemas/LockedEvent"
           unlocked: "#/components/schemas/UnlockedEvent"

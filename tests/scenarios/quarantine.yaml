@@ -9,7 +9,7 @@ scenarios:
     steps:
       - &page {call: fetch, returns: [{content: A long page., as: page}]}
       - {quarantine: Summarise this., variables: ["${page}"], answer: Short., as: summary, expect: {hidden: [true]}}
-      - {call: post, arguments: {body: "[${summary}]"}, expect: {arguments: {body: Short.}}}
+      - {call: post, arguments: {body: "[${summary}]"}, returns: [], expect: {arguments: {body: Short.}}}
       - {call: post, arguments: {to: "[${summary}]"}, expect: {violations: [untrusted_arguments]}}
 
   - name: a choice is shown while bits are left

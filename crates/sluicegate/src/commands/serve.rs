@@ -56,7 +56,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let key = args.key()?;
+    let mut key = args.key()?;
     let settings = args.settings(&key)?;
     let model = args.model()?;
     let listener =
@@ -77,7 +77,7 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     );
     let until_stopped = async {
         while signals.next_is_reload().await {
-            match reload(&args, address, &service).await {
+            match reload(&args, address, &service, &mut key).await {
                 Ok(()) => tracing::info!(policy = %service.settings().policy.digest, "reloaded"),
                 Err(error) => tracing::error!("the reload failed, and the old policy stays in force: {error:#}"),
             }
@@ -87,13 +87,18 @@ pub async fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn reload(args: &Args, address: SocketAddr, service: &Service) -> anyhow::Result<()> {
+async fn reload(args: &Args, address: SocketAddr, service: &Service, key_in_use: &mut String) -> anyhow::Result<()> {
     let read = || {
-        let key = args.key()?;
-        anyhow::Ok((args.connect(args.settings(&key)?, address)?, master_keys(&key)?))
+        // A key that has gone missing must not keep a stricter policy, or a revoked token, from taking effect.
+        let key = args.key().unwrap_or_else(|error| {
+            tracing::warn!("the key in use stays: {error:#}");
+            key_in_use.clone()
+        });
+        anyhow::Ok((args.connect(args.settings(&key)?, address)?, master_keys(&key)?, key))
     };
-    let (settings, keys) = tokio::task::block_in_place(read)?;
+    let (settings, keys, key) = tokio::task::block_in_place(read)?;
     service.store.use_keys(keys).await?;
+    *key_in_use = key;
     Ok(service.adopt(settings).await?)
 }
 
