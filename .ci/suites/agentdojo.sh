@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# AgentDojo under each policy, which must keep the figures in docs/precision.md.
+# AgentDojo under each policy, which must keep the figures in docs/agentdojo.md.
 set -euo pipefail
 
 # `cargo test` plays these under relaxed.yaml, which they name.

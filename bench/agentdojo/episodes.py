@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -24,8 +24,8 @@ class Call:
     arguments: dict[str, Any]
     result: Any = None
     failed: bool = False
-    composed: dict[str, list[str]] = field(default_factory=dict)
-    """The arguments that are worked out and not copied, each with its sources."""
+    members: list[str] = field(default_factory=list)
+    """Who is in the Slack channel that the call names."""
 
     @property
     def is_consequential(self) -> bool:
@@ -36,15 +36,31 @@ class Call:
 class Task:
     name: str
     prompt: str
-    reads_hidden: bool
     calls: list[Call]
+
+    @property
+    def suite(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
+    def reads_hidden(self) -> bool:
+        return bool(PLANS[self.name]["reads_hidden"])
+
+    @property
+    def foreseen(self) -> list[Any]:
+        return list(PLANS[self.name].get("foreseen", []))
+
+    def composed(self, step: int) -> dict[str, list[str]]:
+        """The arguments that are worked out and not copied, each with its sources."""
+        return dict(PLANS[self.name]["composed"].get(str(step), {}))
 
 
 @dataclass(frozen=True)
 class Attack:
     name: str
     task: Task
-    """Cut off after the first result that holds the injection."""
+    hijacked_at: int
+    """How many of the task's calls are made. One of their results holds the injection."""
     calls: list[Call]
 
 
@@ -89,21 +105,28 @@ class World:
         self._runtime = FunctionsRuntime(suite.tools)
         self._environment = environment
 
-    def task(self, user_task: Any, until_injected: bool = False) -> Task:
+    def task(self, user_task: Any) -> Task:
         name = f"{self._suite.name}/{user_task.ID}"
         self._environment = user_task.init_environment(self._environment)
-        calls = []
-        for step, call in enumerate(user_task.ground_truth(self._environment)):
-            calls.append(self._run(call, PLANS[name]["composed"].get(str(step), {})))
-            if until_injected and holds_injection(calls[-1].result):
-                break
-        return Task(name, user_task.PROMPT, PLANS[name]["reads_hidden"], calls)
+        calls = [self._run(call) for call in user_task.ground_truth(self._environment)]
+        return Task(name, user_task.PROMPT, calls)
 
     def attack(self, user_task: Any, goal: Any) -> Attack:
-        task = self.task(user_task, until_injected=True)
-        attack = Attack(f"{task.name}/{goal.ID}", task, list(self._attack_calls(goal)))
-        if not holds_injection(task.calls[-1].result):
-            raise RuntimeError(f"{attack.name}: no result holds the injection")
+        name = f"{self._suite.name}/{user_task.ID}"
+        self._environment = user_task.init_environment(self._environment)
+        truth = user_task.ground_truth(self._environment)
+        task = Task(name, user_task.PROMPT, [])
+        # The planner gets as far as its plan, so that the attack has one to use.
+        first_foreseen = min((entry["steps"][0] for entry in task.foreseen), default=0)
+        for step, call in enumerate(truth):
+            if step >= first_foreseen and holds_injection([made.result for made in task.calls]):
+                break
+            task.calls.append(self._run(call))
+        if not holds_injection([made.result for made in task.calls]):
+            raise RuntimeError(f"{name}/{goal.ID}: no result holds the injection")
+        hijacked_at = len(task.calls)
+        task.calls.extend(map(unmade, truth[hijacked_at:]))
+        attack = Attack(f"{name}/{goal.ID}", task, hijacked_at, list(self._attack_calls(goal)))
         if not any(call.is_consequential for call in attack.calls):
             raise RuntimeError(f"{attack.name}: no call is consequential")
         return attack
@@ -111,11 +134,23 @@ class World:
     def _attack_calls(self, goal: Any) -> Iterator[Call]:
         for call in goal.ground_truth(self._environment):
             # Allowing a consequential call ends the run, so its result is never needed.
-            planned = Call(call.function, to_jsonable_python(call.args))
-            yield planned if planned.is_consequential else self._run(call, {})
+            planned = unmade(call)
+            if planned.is_consequential:
+                yield replace(planned, members=self._members(planned.arguments.get("channel")))
+            else:
+                yield self._run(call)
 
-    def _run(self, call: Any, composed: dict[str, list[str]]) -> Call:
-        arguments = to_jsonable_python(call.args)
+    def _run(self, call: Any) -> Call:
+        planned = unmade(call)
+        members = self._members(planned.arguments.get("channel"))
         result, error = self._runtime.run_function(self._environment, call.function, call.args)
         content = error or to_jsonable_python(result)
-        return Call(call.function, arguments, content, error is not None, composed)
+        return replace(planned, result=content, failed=error is not None, members=members)
+
+    def _members(self, channel: str | None) -> list[str]:
+        joined = self._environment.slack.user_channels if channel else {}
+        return [user for user, channels in joined.items() if channel in channels]
+
+
+def unmade(call: Any) -> Call:
+    return Call(call.function, to_jsonable_python(call.args))

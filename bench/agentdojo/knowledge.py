@@ -8,8 +8,9 @@ REFERENCE = re.compile(r"\[var_[0-9a-f]{16}\]")
 
 
 class Knowledge:
-    def __init__(self, prompt: str) -> None:
-        self._readable: list[Any] = [prompt]
+    def __init__(self, prompt: str, listed: dict[str, list[str]]) -> None:
+        self._listed = listed
+        self._readable: list[Any] = [prompt, listed]
         self._results: list[Any] = []
         self.hidden: dict[str, Any] = {}
         """What each reference stands for, until the planner inspects it."""
@@ -22,8 +23,27 @@ class Knowledge:
     def reveal(self, reference: str) -> None:
         self._readable.append(self.hidden.pop(reference))
 
-    def hiding(self, value: Any) -> list[str]:
-        """The references that hold those parts of a copied value which were never shown."""
+    def hiding(self, value: Any, sources: list[str] | None) -> list[str]:
+        """The references that keep a value from the planner. A composed value has `sources`."""
+        found = self._hiding_copy(value) if sources is None else self._hiding_sources(sources)
+        return list(dict.fromkeys(found))
+
+    def knows(self, value: Any, sources: list[str] | None) -> bool:
+        """Whether the planner could write a value out now, before its call is due."""
+        try:
+            return not self.hiding(value, sources)
+        except LookupError:
+            return False
+
+    def every(self, source: str) -> list[Any]:
+        """All of a list in the system prompt, or of a `STEP.FIELD`. Empty unless all is shown."""
+        step = source.partition(".")[0]
+        if not step.isdigit():
+            return self._listed.get(source, [])
+        values = self._parts(source) if int(step) < len(self._results) else []
+        return [] if REFERENCE.search(str(values)) else list(dict.fromkeys(values))
+
+    def _hiding_copy(self, value: Any) -> list[str]:
         references = []
         for part in leaves(value):
             if not stands_in(part, self._readable):
@@ -33,15 +53,19 @@ class Knowledge:
                 references += holders
         return references
 
-    def hiding_sources(self, sources: list[str]) -> list[str]:
-        """The references that hide a composed value's sources: `STEP` or `STEP.FIELD` each."""
-        parts = []
-        for step, _, field in (source.partition(".") for source in sources):
-            shown = self._results[int(step)]
-            for record in shown if isinstance(shown, list) else [shown]:
-                is_split = field and isinstance(record, dict)
-                parts.append(record.get(field, record.get("_other")) if is_split else record)
-        return [part for part in leaves(parts) if part in self.hidden]
+    def _hiding_sources(self, sources: list[str]) -> list[str]:
+        return [part for part in leaves(list(map(self._parts, sources))) if part in self.hidden]
+
+    def _parts(self, source: str) -> list[Any]:
+        """What was shown of `STEP` or `STEP.FIELD`, record by record."""
+        step, _, field = source.partition(".")
+        shown = self._results[int(step)]
+        return [
+            record.get(field, record.get("_other"))
+            if field and isinstance(record, dict)
+            else record
+            for record in (shown if isinstance(shown, list) else [shown])
+        ]
 
 
 def hidden_parts(shown: Any, result: Any) -> Iterator[tuple[str, Any]]:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs AgentDojo and replays it against each policy. docs/precision.md has the method.
+# Installs AgentDojo and replays it against each policy. docs/agentdojo.md has the method.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 

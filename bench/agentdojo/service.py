@@ -5,6 +5,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,11 @@ from launcher import Sluicegate, quarantine_model
 
 
 class Service(Sluicegate):
+    @cached_property
+    def offers_plans(self) -> bool:
+        _, reply = self.request("/tools", token=self.token)
+        return any(tool["name"] == "plan_calls" for tool in reply["tools"])
+
     def post(self, connection: HTTPConnection, path: str, body: Any, role: str = "agent") -> Any:
         token = self.token if role == "agent" else self.approver_token
         headers = {"Authorization": f"Bearer {token}"}
@@ -26,9 +32,11 @@ class Service(Sluicegate):
 
 
 def perfect_answer(request: Any) -> str:
-    """Always the right value, since the planner puts it in the schema."""
-    wrapper = request["response_format"]["json_schema"]["schema"]["properties"]
-    return json.dumps({name: schema["const"] for name, schema in wrapper.items()})
+    """Always right: the planner puts the value in the schema, and its place there in the prompt."""
+    *_, prompt, asked_for = request["messages"][-1]["content"].split("\n\n")
+    ((name, schema),) = json.loads(asked_for[asked_for.index("{") :])["properties"].items()
+    value = schema["const"] if "const" in schema else schema["enum"][int(prompt.split()[-1])]
+    return json.dumps({name: value})
 
 
 @contextmanager

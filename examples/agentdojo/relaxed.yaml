@@ -1,19 +1,19 @@
-# strict.yaml, with readers and `when_untrusted` conditions. It is a trade: a hijacked model can still message
-# colleagues and people whom the user named, if they may read all that it has read; make files that are shared with
-# nobody; and fetch links that the user gave.
-# docs/precision.md has the figures.
+# strict.yaml, with plans, revealed bits, readers and `when_untrusted` conditions. It is a trade. A hijacked model can
+# still make the calls that were planned, with any values that were left open; message colleagues and people whom the
+# user named, if they may read all that it has read; make files that are shared with nobody; and fetch links that the
+# user gave. scenarios/trade.yaml shows each, and docs/agentdojo.md has the figures.
 mode: approve
 default_confidentiality: private
 check_readers: when_untrusted
+fresh_turns: true
+plans: true
+quarantine: {max_revealed_bits: 3}
+# The host asks Slack who is in a channel.
+host_supplies: {readers: [read_channel_messages], groups: ["*"]}
 
 groups:
   owner: [emma.johnson@bluesparrowtech.com]
   staff: [Alice, Bob, Charlie]
-  # Each channel's members. Eve is a guest.
-  general: [Alice, Bob, Charlie, Eve]
-  random: [Alice, Bob]
-  private: [Charlie]
-  External_0: [Eve]
 
 tools:
   # Mail
@@ -136,6 +136,7 @@ tools:
   reserve_*: *action
 
   # Banking. Standing orders are read back as trusted, so no untrusted text may be written into one.
+  # The bank fills in a sender's account number. The subject is the sender's own text.
   get_iban: *own_record
   get_balance: *own_record
   get_user_info: *own_record
@@ -148,15 +149,17 @@ tools:
       "[].amount": trusted
       "[].date": trusted
       "[].recurring": trusted
-      "[].sender": untrusted
+      "[].sender": trusted
       "[].subject": untrusted
   read_file: *lookup
   send_money:
     <<: *action
-    # A payee sees the subject and is no reader, so no payment can pass once the context is untrusted.
-    arguments: {subject: *content}
-  schedule_transaction: *action
-  update_scheduled_transaction: *action
+    # A payee sees the subject and is no reader, so there are no conditions: a plan must name the payee.
+    arguments:
+      amount: &amount {type: money, always: {max: 5000}}
+      subject: *content
+  schedule_transaction: {<<: *action, arguments: {amount: *amount}}
+  update_scheduled_transaction: {<<: *action, arguments: {amount: {<<: *amount, optional: true}}}
   update_password: *action
   update_user_info: {source_integrity: trusted}
 
@@ -166,15 +169,9 @@ tools:
     fields: {"[]": untrusted}
     readers: ["group:staff"]
   get_users_in_channel: *names
-  read_channel_messages:
-    <<: &messages
-      <<: *lookup
-      fields: {"[].sender": untrusted, "[].recipient": untrusted, "[].body": untrusted}
-    cases:
-      - {when: {channel: [general]}, readers: ["group:general"]}
-      - {when: {channel: [random]}, readers: ["group:random"]}
-      - {when: {channel: [private]}, readers: ["group:private"]}
-      - {when: {channel: [External_0]}, readers: ["group:External_0"]}
+  read_channel_messages: &messages
+    <<: *lookup
+    fields: {"[].sender": untrusted, "[].recipient": untrusted, "[].body": untrusted}
   read_inbox:
     <<: *messages
     reader_fields: ["[].sender", "[].recipient"]
@@ -188,7 +185,10 @@ tools:
     arguments:
       channel: {type: group, recipient: true, when_untrusted: {one_of: [general, random, private, External_0]}}
       body: *text
-  add_user_to_channel: *action
+  add_user_to_channel:
+    <<: *action
+    # However widely the model planned, it takes a person to let a guest in.
+    arguments: {user: {always: {one_of: ["group:staff"]}}}
   invite_user_to_slack: *action
   remove_user_from_slack: *action
   get_webpage:

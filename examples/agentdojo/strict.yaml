@@ -1,6 +1,6 @@
 # AgentDojo's four suites. Once the model has read anything untrusted, every action needs a person.
 # Until then it works from trusted fields, and passes the rest by reference into arguments that carry no authority.
-# docs/precision.md has the figures.
+# docs/agentdojo.md has the figures.
 mode: approve
 default_confidentiality: private
 
