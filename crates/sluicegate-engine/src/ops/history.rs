@@ -6,6 +6,7 @@ use sluicegate_api::ids::{CallId, Digest, ToolName};
 use sluicegate_api::{Channel, CheckReply, CheckRequest, Decision, Via, json};
 use sluicegate_labels::{Confidentiality, Integrity, Label};
 
+use crate::content::references::references;
 use crate::content::{Delivery, ItemLabel, Source, admit, seal};
 use crate::session::{Halt, Step};
 
@@ -36,6 +37,8 @@ pub enum Author {
     System,
     Developer,
     User,
+    /// A file or a page that the host put into a message, and that can be hidden apart from it.
+    Retriever,
     Tool {
         /// `None` if the host knows of no such call.
         call_id: Option<CallId>,
@@ -76,6 +79,7 @@ pub fn take_history(step: &mut Step<'_>, history: &History) -> Result<Vec<Option
         let hide = match arrival.author {
             // Its rules are not known, and they may have said to hide it in any context.
             Author::Tool { .. } => source.is(Via::History).then_some(step.env.policy.auto_hide_untrusted),
+            Author::Retriever => None,
             _ => Some(false),
         };
         let mut delivery = Delivery::new(source, items, hide);
@@ -112,6 +116,7 @@ fn text<'a>(step: &Step<'a>, arrival: &Arrival, pasted: &Label, everything: &Lab
         Author::System => (Channel::System.into(), pasted.clone()),
         Author::Developer => (Channel::Developer.into(), pasted.clone()),
         Author::User => (Channel::User.into(), pasted.join(&step.env.policy.user_label)),
+        Author::Retriever => (Via::Retrieved, step.env.policy.unsourced_label().join(everything)),
         Author::Model(label) => (Via::Parent, label.clone()),
         Author::Tool { .. } | Author::Unknown => (Via::History, UNKNOWN.join(everything)),
     };
@@ -189,6 +194,10 @@ pub fn offer_hosted_tool(step: &mut Step<'_>, tool: &ToolName) -> Result<Offer, 
     let label = source.label_item(step, &Value::Null, (None, None), &String::new)?;
     admit(step, vec![Delivery::new(source, [(Value::Null, label)], Some(false))]);
     Ok(Offer::Allowed)
+}
+
+pub fn has_references(text: &str) -> bool {
+    references(text).next().is_some()
 }
 
 /// A label that is no lower than an answer's, for wherever it turns up again.

@@ -201,7 +201,7 @@ impl<'d> Draft<'d> {
             if !text.is_empty() {
                 let mut form = Structured::new(self.is_structured && slot.is_answer);
                 let written = form.split(text) + &form.end();
-                self.shows_hidden |= written.contains("var_");
+                self.shows_hidden |= ops::has_references(&written);
                 let request = OutputRequest { session_id: step.session().id.clone(), text: written, cursor: None };
                 match form.finish(&ops::check_output(step, &request)?.display) {
                     Ok(display) => *text = display,

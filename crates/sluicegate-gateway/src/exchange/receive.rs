@@ -180,7 +180,7 @@ impl<H: Host> Exchange<'_, H> {
 
     async fn end_text(&mut self, state: &mut Streaming<H::Screen>) -> Result<(), Fault> {
         let Some(Text { slot, mut form, mut screen, written }) = state.text.take() else { return Ok(()) };
-        self.draft.shows_hidden |= written.contains("var_");
+        self.draft.shows_hidden |= ops::has_references(&written);
         let rest = screen.push(&form.end()).await? + &screen.finish().await?;
         let rest = form.finish(&rest).map_err(Fault::forbidden)?;
         state.show(slot, &rest);

@@ -8,11 +8,11 @@ use sluicegate_engine::ops::{self, Arrival, Author, History};
 use sluicegate_engine::{Halt, Refusal, Step};
 use sluicegate_labels::Label;
 
-use super::keys::{TurnId, digest};
+use super::keys::{TurnId, assistant_text_key, digest};
 use super::ledger::{Entry, Ledger, Place};
 use super::recognise::{Item, Keyed, Reading};
 use super::render::render;
-use crate::dialects::{Dialect, Fragment, Kind, Piece};
+use crate::dialects::{Dialect, Fragment, Kind, Part, Piece};
 use crate::exchange::Terms;
 
 /// A request whose history has been taken in.
@@ -68,14 +68,14 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
         history.starts_run = earlier_reply.is_none()
             && has_kind(|kind| matches!(kind, Kind::User))
             && !has_kind(|kind| matches!(kind, Kind::Result { .. }));
-        let is_followed = |input: &Digest| !self.terms.only_counts && ledger.successors.get(&previous) != Some(input);
-        let followed = reading.last_input().filter(is_followed).filter(|_| earlier_reply.is_none());
+        let mut followed = if self.terms.only_counts { HashSet::new() } else { reading.tail_inputs() };
+        followed.retain(|input| !ledger.successors.get(&previous).is_some_and(|known| known.contains(input)));
 
         if step.session().seq == 0 {
             ops::create(step, &SessionRequest::default())?;
         }
         let (mut entries, mut counted) =
-            (Vec::from_iter(followed.map(|key| Entry::Followed(previous, key))), HashMap::new());
+            (Vec::from_iter(followed.into_iter().map(|key| Entry::Followed(previous, key))), HashMap::new());
         for ((piece, key), shown) in new.into_iter().zip(ops::take_history(step, &history)?) {
             let shown = shown.map(|parts| parts.iter().map(ToString::to_string).collect());
             match piece.kind {
@@ -145,6 +145,7 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
                 continue;
             }
             let author = match &piece.kind {
+                Kind::System | Kind::User if is_pasted_file(piece) => Author::Retriever,
                 Kind::System => Author::System,
                 Kind::Developer => Author::Developer,
                 Kind::User => Author::User,
@@ -155,9 +156,10 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
                     let returned = ledger.returned.get(&*id).cloned().unwrap_or_default();
                     Author::Tool { call_id, is_error, has_unknown_parts, returned }
                 }
-                Kind::Answer { texts, .. } => super::keys::text_key(texts.iter().map(AsRef::as_ref))
-                    .and_then(|text| heritage.answers.get(&text))
-                    .map_or(Author::Unknown, |label| Author::Model(label.clone())),
+                Kind::Answer { .. } | Kind::Aside { .. } => {
+                    let label = assistant_text_key(piece).and_then(|text| heritage.answers.get(&text));
+                    label.map_or(Author::Unknown, |label| Author::Model(label.clone()))
+                }
                 _ => Author::Unknown,
             };
             let parts = piece.parts().iter().map(|part| part.value()).collect::<Result<_, _>>();
@@ -167,4 +169,12 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
         }
         Ok((new, history))
     }
+}
+
+/// Claude Code puts files into messages of its own making, and has no header to say so.
+fn is_pasted_file(piece: &Piece<'_>) -> bool {
+    piece.parts().iter().any(|part| {
+        let Part::Text(json) = part else { return false };
+        json.contains(r"<system-reminder>\nResult of calling the ") || json.contains(" changed on disk since you last read it")
+    })
 }

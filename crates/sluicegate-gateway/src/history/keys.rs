@@ -53,6 +53,15 @@ pub(crate) fn text_key<'t>(texts: impl IntoIterator<Item = &'t str>) -> Option<D
     (!squeezed.is_empty()).then(|| digest(&["text", &squeezed]))
 }
 
+/// The key of an answer's text, or of reasoning's.
+pub(super) fn assistant_text_key(piece: &Piece<'_>) -> Option<Digest> {
+    match &piece.kind {
+        Kind::Answer { texts, .. } => text_key(texts.iter().map(AsRef::as_ref)),
+        Kind::Aside { text, .. } => text_key([text.as_ref()]),
+        _ => None,
+    }
+}
+
 /// The key of all that a piece says, taken from its bytes.
 pub(super) fn piece_key(dialect: &str, piece: &Piece<'_>) -> Digest {
     let mut hasher = blake3::Hasher::new();

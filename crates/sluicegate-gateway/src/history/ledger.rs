@@ -72,7 +72,7 @@ pub(crate) enum Entry {
     Answered(String),
     /// A turn, in place of any that has its id.
     Turn(Arc<Turn>),
-    /// This input was the last of a request that followed this turn.
+    /// This input came after this turn, and before any other.
     Followed(Option<TurnId>, Digest),
     /// The digest of a request, and the turn and the reply that a retry of it gets.
     Reply(Digest, TurnId, String),
@@ -86,10 +86,10 @@ pub(crate) enum Entry {
 pub(crate) struct Ledger {
     pub(super) pieces: HashMap<Digest, Option<Vec<String>>>,
     pub(super) turns: HashMap<TurnId, Arc<Turn>>,
-    /// Turns by a text of theirs, and by what they followed. Under `None` is the first turn to have that text.
+    /// Turns by a text of theirs, and by their position or just their prompt. Under `None` is the first turn to have that text.
     pub(super) texts: HashMap<(Digest, Option<Digest>), TurnId>,
-    /// The key of the latest input or turn to follow each turn.
-    pub(super) successors: HashMap<Option<TurnId>, Digest>,
+    /// The keys of the inputs and the turns that have directly followed each turn, on any branch.
+    pub(super) successors: HashMap<Option<TurnId>, HashSet<Digest>>,
     pub(super) answered: HashSet<String>,
     /// For each turn whose calls are all open: the digest of its request, and its reply.
     pub(super) replies: HashMap<TurnId, (Digest, String)>,
@@ -135,9 +135,10 @@ impl Ledger {
         let position = Place::position(turn.origin.previous, turn.origin.prompt);
         for text in &turn.texts {
             self.texts.insert((*text, Some(position)), turn.id);
+            self.texts.extend(turn.origin.prompt.map(|prompt| ((*text, Some(prompt)), turn.id)));
             self.texts.entry((*text, None)).or_insert(turn.id);
         }
-        self.successors.insert(turn.origin.previous, turn.id.key());
+        self.successors.entry(turn.origin.previous).or_default().insert(turn.id.key());
         self.threads_showing_hidden.extend(turn.shows_hidden.then_some(turn.origin.thread));
         self.replies.remove(&turn.id);
         self.turns.insert(turn.id, turn);
@@ -155,7 +156,7 @@ impl Notes for Ledger {
                 self.answered.insert(call);
             }
             Entry::Turn(turn) => self.add_turn(turn),
-            Entry::Followed(turn, input) => _ = self.successors.insert(turn, input),
+            Entry::Followed(turn, input) => _ = self.successors.entry(turn).or_default().insert(input),
             Entry::Reply(request, turn, reply) => _ = self.replies.insert(turn, (request, reply)),
             Entry::Waiting(key, Some(call_id)) => _ = self.waiting.insert(key, call_id),
             Entry::Waiting(key, None) => _ = self.waiting.remove(&key),

@@ -113,16 +113,18 @@ async fn continue_by_text(
 ) -> Result<Option<Opened>, Fault> {
     let mut seen = HashSet::new();
     for mark in answer_marks(intake.keyed) {
-        let mut candidates = host.sessions_marked(mark, MAX_CANDIDATES).await?;
-        candidates.retain(|session| seen.insert(session.clone()));
-        for needed in [Fit::Exact, Fit::Likely] {
-            for session in std::mem::take(&mut candidates) {
-                match run_if_live(host, &session, |step| compare(step, intake, needed)).await? {
-                    Some(Compared::Continued(opened)) => return Ok(Some(*opened)),
-                    Some(Compared::Left { fit: Fit::Doubtful, heritage: found }) => heritage.join(found),
-                    Some(Compared::Left { .. }) => candidates.push(session),
-                    None => {}
+        let sessions = host.sessions_marked(mark, MAX_CANDIDATES).await?.into_iter();
+        // Each with how well it may yet fit. The best is tried next, and of those the latest.
+        let mut candidates: Vec<_> = sessions.filter(|session| seen.insert(session.clone())).map(|session| (Fit::Exact, session)).collect();
+        candidates.reverse();
+        while let Some((needed, session)) = candidates.pop() {
+            match run_if_live(host, &session, |step| compare(step, intake, needed)).await? {
+                Some(Compared::Continued(opened)) => return Ok(Some(*opened)),
+                Some(Compared::Left { fit: Fit::Doubtful, heritage: found }) => heritage.join(found),
+                Some(Compared::Left { fit, .. }) => {
+                    candidates.insert(candidates.partition_point(|(other, _)| *other < fit), (fit, session));
                 }
+                None => {}
             }
         }
     }

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use sluicegate_api::ids::Digest;
 
-use super::keys::{TurnId, chain, piece_key, text_key};
+use super::keys::{TurnId, assistant_text_key, chain, piece_key};
 use super::ledger::{Ledger, Place, Turn};
 use crate::dialects::{CACHE_MARK, Kind, Piece, Request};
 
@@ -22,11 +22,9 @@ pub(super) struct Keyed<'r, 'a> {
 
 impl<'r, 'a> Keyed<'r, 'a> {
     pub fn new(dialect: &'static str, request: &'r Request<'a>) -> Self {
-        let key = |piece: &Piece<'_>| match &piece.kind {
-            Kind::Answer { texts, .. } => text_key(texts.iter().map(AsRef::as_ref)),
-            Kind::Aside { text, .. } => text_key([text.as_ref()]),
-            Kind::Call { .. } | Kind::Reference { .. } => None,
-            _ => Some(piece_key(dialect, piece)),
+        let key = |piece: &Piece<'_>| match assistant_id(piece) {
+            Some(_) => assistant_text_key(piece),
+            None => Some(piece_key(dialect, piece)),
         };
         Self { dialect, request, pieces: request.pieces.iter().map(|piece| (piece, key(piece))).collect() }
     }
@@ -83,7 +81,13 @@ pub(super) struct Reading<'r, 'a> {
 pub(super) enum Fit {
     /// It could as well be another conversation that began alike.
     Doubtful,
-    Likely,
+    /// It holds an answer that showed this session's hidden content.
+    Quoted,
+    /// It is a branch or a retry.
+    Known,
+    /// It goes on from where the session stands.
+    Next,
+    /// It does so with nothing changed.
     Exact,
 }
 
@@ -152,6 +156,7 @@ impl<'r, 'a> Reading<'r, 'a> {
                     (named.iter().copied().find(has_text))
                         .or_else(|| by_text(key, Some(position)))
                         .or_else(|| ledger.turns.get(&current?.id))
+                        .or_else(|| by_text(key, self.prompt))
                         .or_else(|| by_text(key, None))
                 }
             };
@@ -192,17 +197,20 @@ impl<'r, 'a> Reading<'r, 'a> {
         tail.map(|(piece, ..)| piece)
     }
 
-    /// The key of the last input after the last turn.
-    pub fn last_input(&self) -> Option<Digest> {
+    /// The keys of the inputs after the last turn.
+    pub fn tail_inputs(&self) -> HashSet<Digest> {
         let [_, tail] = self.halves();
-        tail.filter(|(piece, ..)| !is_system(piece)).map(|(_, key, _)| key).last()
+        tail.filter(|(piece, ..)| !is_system(piece)).map(|(_, key, _)| key).collect()
     }
 
     /// Whether the session went on from the last turn with something that this history lacks.
     fn lacks_successor(&self, ledger: &Ledger) -> bool {
-        let [_, mut tail] = self.halves();
-        let successor = ledger.successors.get(&self.last_turn.as_ref().map(|turn| turn.id));
-        successor.is_some_and(|successor| !tail.any(|(_, key, _)| key == *successor))
+        let successors = ledger.successors.get(&self.last_turn.as_ref().map(|turn| turn.id));
+        successors.is_some_and(|successors| !successors.is_subset(&self.tail_inputs()))
+    }
+
+    fn leaves_open(&self, turn: &Turn, ledger: &Ledger) -> bool {
+        self.tail_inputs().is_empty() && turn.calls.iter().any(|call| !ledger.answered.contains(&call.id))
     }
 
     /// Whether new text stands where the session had something else, or may quote another of its conversations.
@@ -216,7 +224,11 @@ impl<'r, 'a> Reading<'r, 'a> {
         let thread = self.last_turn.as_ref().map(|turn| turn.origin.thread);
         let has_other_thread = ledger.threads_showing_hidden.iter().any(|other| Some(*other) != thread);
         // Hosts put the time in the system prompt, so a new one replaces nothing unless messages have gone too.
-        let lacks_inputs = if thread.is_some() { !self.has_same_inputs } else { self.lacks_successor(ledger) };
+        // A handoff drops them as well, and is known by the call that it leaves open.
+        let lacks_inputs = match &self.last_turn {
+            Some(turn) => !self.has_same_inputs && !self.leaves_open(turn, ledger),
+            None => self.lacks_successor(ledger),
+        };
         before.clone().any(is_new_input)
             || (has_new_input && self.lacks_successor(ledger))
             || (has_new_system && lacks_inputs)
@@ -231,15 +243,14 @@ impl<'r, 'a> Reading<'r, 'a> {
 
     pub fn fit(&self, ledger: &Ledger) -> Fit {
         let Some(last) = &self.last_turn else { return Fit::Doubtful };
-        let is_own = last.origin.follows_call || !last.calls.is_empty();
-        if self.has_same_prefix && !ledger.successors.contains_key(&Some(last.id)) {
-            Fit::Exact
-        } else if self.turns().any(|turn| turn.shows_hidden)
-            || (self.is_all_known() && (is_own || !self.lacks_successor(ledger)))
-        {
-            Fit::Likely
-        } else {
-            Fit::Doubtful
+        let has_calls = last.origin.follows_call || !last.calls.is_empty();
+        let is_followed = ledger.successors.contains_key(&Some(last.id));
+        match (self.is_all_known(), is_followed) {
+            (true, false) if self.has_same_prefix => Fit::Exact,
+            (true, false) => Fit::Next,
+            (true, true) if has_calls || !self.lacks_successor(ledger) => Fit::Known,
+            _ if self.turns().any(|turn| turn.shows_hidden) => Fit::Quoted,
+            _ => Fit::Doubtful,
         }
     }
 }
