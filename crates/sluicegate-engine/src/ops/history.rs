@@ -3,7 +3,7 @@
 use serde_json::Value;
 use sluicegate_api::event::Body;
 use sluicegate_api::ids::{CallId, Digest, ToolName};
-use sluicegate_api::{Channel, CheckReply, CheckRequest, Decision, Via, json};
+use sluicegate_api::{Admitted, Channel, CheckReply, CheckRequest, Decision, Via, json};
 use sluicegate_labels::{Confidentiality, Integrity, Label};
 
 use crate::content::references::references;
@@ -26,6 +26,27 @@ pub struct History {
     pub starts_run: bool,
     /// Whether the provider only counts its tokens, so that no model reads it.
     pub is_only_counted: bool,
+    /// What the host has cut from the model's history before these arrivals, if it has made a cut.
+    pub forgotten: Option<Vec<Value>>,
+}
+
+impl History {
+    /// Whether its prompts have a label beyond that of their channel.
+    pub fn labels_prompts(&self) -> bool {
+        self.has_replacement || self.declared.join(&self.inherited) != Label::BOTTOM
+    }
+
+    /// Whether it ends with a turn that is the user's own.
+    pub fn starts_fresh_turn(&self) -> bool {
+        self.starts_run && !self.is_only_counted && !self.labels_prompts()
+    }
+}
+
+pub struct Taken {
+    /// For each arrival, what the model may see in place of its parts, if that differs.
+    pub shown: Vec<Option<Vec<Value>>>,
+    /// One for each item that was forgotten.
+    pub references: Vec<Admitted>,
 }
 
 pub struct Arrival {
@@ -52,10 +73,11 @@ pub enum Author {
     Unknown,
 }
 
-/// Takes in a history. For each arrival, it gives what the model may see in place of its parts, if that differs.
-pub fn take_history(step: &mut Step<'_>, history: &History) -> Result<Vec<Option<Vec<Value>>>, Halt> {
+pub fn take_history(step: &mut Step<'_>, history: &History) -> Result<Taken, Halt> {
     step.begin()?;
     let results = history.arrivals.iter().map(|arrival| result(step, arrival)).collect::<Result<Vec<_>, _>>()?;
+    let references =
+        history.forgotten.as_ref().map(|items| super::forget::cut(step, items.iter().cloned())).unwrap_or_default();
 
     // New text may quote anything that the client has had, and the client has had all that was hidden.
     let labels = results.iter().flatten().flat_map(|(_, items)| items).map(|(_, item)| &item.label);
@@ -101,7 +123,7 @@ pub fn take_history(step: &mut Step<'_>, history: &History) -> Result<Vec<Option
             |(shown, part): (&Value, &Value)| if part.is_string() { json::text(shown).into() } else { shown.clone() };
         (shown != sent).then(|| shown.iter().zip(&arrival.parts).map(as_sent).collect())
     });
-    Ok(shown.collect())
+    Ok(Taken { shown: shown.collect(), references })
 }
 
 type Labelled<'a> = (Source<'a>, Vec<(Value, ItemLabel)>);
@@ -217,9 +239,21 @@ pub struct Standing {
     pub policy: Digest,
     pub max_hops: u64,
     pub is_locked: bool,
+    pub has_fresh_turns: bool,
+    pub has_read_untrusted: bool,
+    /// Whether the user's next turn is to start with a cut.
+    pub is_due_a_cut: bool,
 }
 
 pub fn standing(step: &Step<'_>) -> Standing {
     let policy = step.env.policy;
-    Standing { policy: policy.digest, max_hops: policy.max_tool_hops, is_locked: step.root().session.locked }
+    let has_read_untrusted = !step.session().read.label.is_trusted();
+    Standing {
+        policy: policy.digest,
+        max_hops: policy.max_tool_hops,
+        is_locked: step.root().session.locked,
+        has_fresh_turns: policy.fresh_turns,
+        has_read_untrusted,
+        is_due_a_cut: policy.fresh_turns && step.session().after_a_cut.is_some() && policy.user_label.is_trusted(),
+    }
 }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use sluicegate_api::ids::{ApprovalId, CallId, Digest, ToolName};
+use sluicegate_api::ids::{ApprovalId, CallId, Digest, Name, ToolName};
 use sluicegate_api::{ApprovalStatus, CheckRequest, OutputRequest, Violation, json};
-use sluicegate_engine::{Halt, Step, ops};
+use sluicegate_engine::{Halt, Refusal, Step, ops};
 use sluicegate_labels::Label;
 
 use super::structured::Structured;
@@ -60,6 +60,7 @@ pub(super) struct Draft<'d> {
     /// The model's side, up to the results of `attempts`.
     pub fragments: Vec<Fragment>,
     pub attempts: Vec<Attempt>,
+    answer: String,
     provider_id: String,
     seen_by_provider: usize,
     /// The client's side.
@@ -110,6 +111,7 @@ impl<'d> Draft<'d> {
             is_structured,
             fragments: Vec::new(),
             attempts: Vec::new(),
+            answer: String::new(),
             provider_id: String::new(),
             seen_by_provider: 0,
             envelope: Value::Null,
@@ -128,6 +130,11 @@ impl<'d> Draft<'d> {
         }
     }
 
+    /// Names the model's latest reply.
+    pub fn batch(&self) -> Option<Name> {
+        format!("{}-{}", self.opened.turn.part(0), self.seen_by_provider).parse().ok()
+    }
+
     pub fn next_id(&mut self) -> String {
         self.ids += 1;
         self.opened.turn.part(self.ids)
@@ -137,12 +144,14 @@ impl<'d> Draft<'d> {
     pub fn add_reply(
         &mut self,
         (provider_id, mut envelope): (String, Value),
-        blocks: Vec<Value>,
+        mut blocks: Vec<Value>,
         is_builtin: impl Fn(&str) -> bool,
     ) -> Result<(), Fault> {
         self.fragments.extend(self.dialect.fragments(&blocks));
         (self.provider_id, self.seen_by_provider) = (provider_id, self.fragments.len());
         let dialect = self.dialect;
+        let texts = blocks.iter_mut().flat_map(|block| dialect.texts(block));
+        self.answer = texts.filter(|(slot, _)| slot.is_answer).map(|(_, text)| text.as_str()).collect();
         for block in blocks.into_iter().filter(|block| dialect.classify(block) == Block::Call) {
             if dialect.is_cut_short(&envelope) {
                 return Err(Fault::provider("stopped the model in the middle of its calls"));
@@ -170,7 +179,12 @@ impl<'d> Draft<'d> {
 
     /// Filters the texts, checks the calls and, once the client has something coming, records the turn.
     pub fn settle(mut self, step: &mut Step<'_>) -> Result<Self, Halt> {
-        ops::notes::<Ledger>(step)?;
+        if ops::notes::<Ledger>(step)?.cuts != self.opened.cuts {
+            // The model wrote this from a history that has been cut since, so the context no longer covers it.
+            return Err(Halt::Refused(Refusal::Conflict(
+                "another request started a fresh turn meanwhile; send this one again".into(),
+            )));
+        }
         let (seq, mut entries) = (step.session().seq, Vec::new());
         // The answer goes first: a blocked pattern in it stops the calls, and open calls must not raise its label.
         let mut outcome = self.filter_texts(step);
@@ -189,7 +203,7 @@ impl<'d> Draft<'d> {
             outcome?;
         }
         self.is_saved = self.unfiltered.is_empty() && (self.attempts.is_empty() || !self.released.is_empty());
-        let marks = if self.is_saved { self.record(&mut entries) } else { Vec::new() };
+        let marks = if self.is_saved { self.record(&ops::standing(step), &mut entries) } else { Vec::new() };
         ops::save_notes::<Ledger>(step, entries, marks);
         Ok(self)
     }
@@ -229,7 +243,7 @@ impl<'d> Draft<'d> {
         let earlier = ops::notes::<Ledger>(step)?.waiting.get(&key).filter(|earlier| !is_taken(earlier)).cloned();
         let request = CheckRequest {
             call_id: earlier.clone().or_else(|| id.parse().ok()),
-            batch: format!("{}-{}", self.opened.turn.part(0), self.seen_by_provider).parse().ok(),
+            batch: self.batch(),
             ..CheckRequest::new(step.session().id.clone(), attempt.tool.clone(), attempt.call.arguments.clone())
         };
         let reply = match ops::check(step, &request) {
@@ -293,7 +307,7 @@ impl<'d> Draft<'d> {
     }
 
     /// Adds the turn's entries, and returns its marks.
-    fn record(&self, entries: &mut Vec<Entry>) -> Vec<Digest> {
+    fn record(&self, standing: &ops::Standing, entries: &mut Vec<Entry>) -> Vec<Digest> {
         let turn = Arc::new(Turn {
             id: self.opened.turn,
             dialect: self.dialect.name().into(),
@@ -302,12 +316,14 @@ impl<'d> Draft<'d> {
             seen_by_provider: self.seen_by_provider,
             calls: self.released.clone(),
             texts: self.text_keys(),
+            answer: if standing.has_fresh_turns { self.answer.clone() } else { String::new() },
             label: self.label.clone(),
             shows_hidden: self.shows_hidden,
             has_inspected: self.has_inspected || self.opened.has_inspected,
             origin: self.opened.origin.clone(),
         });
         let marks = turn.marks();
+        entries.extend(standing.has_read_untrusted.then(|| Entry::Tainted(turn.id.key())));
         entries.push(Entry::Turn(turn));
         // An approval allows one run of its call, and a client that retries may have run it already.
         if !self.released.is_empty() && !self.has_used_approval {

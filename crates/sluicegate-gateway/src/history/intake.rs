@@ -8,6 +8,7 @@ use sluicegate_engine::ops::{self, Arrival, Author, History};
 use sluicegate_engine::{Halt, Refusal, Step};
 use sluicegate_labels::Label;
 
+use super::fresh::Cut;
 use super::keys::{TurnId, assistant_text_key, digest};
 use super::ledger::{Entry, Ledger, Place};
 use super::recognise::{Item, Keyed, Reading};
@@ -33,6 +34,8 @@ pub(crate) struct Opened {
     pub has_inspected: bool,
     pub has_unseen_history: bool,
     pub max_hops: u64,
+    /// How often the session had been cut by then.
+    pub cuts: u64,
 }
 
 /// What other sessions say about a history that is new to this one.
@@ -71,20 +74,35 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
         let mut followed = if self.terms.only_counts { HashSet::new() } else { reading.tail_inputs() };
         followed.retain(|input| !ledger.successors.get(&previous).is_some_and(|known| known.contains(input)));
 
+        let labels_prompt = history.labels_prompts() && !ledger.has_labelled_prompt;
+        let may_cut = standing.is_due_a_cut
+            && history.starts_fresh_turn()
+            && !ledger.has_labelled_prompt
+            && self.keyed.request.previous.is_none();
+        let cut = may_cut.then(|| Cut::of(reading, ledger));
+
         if step.session().seq == 0 {
             ops::create(step, &SessionRequest::default())?;
         }
-        let (mut entries, mut counted) =
-            (Vec::from_iter(followed.into_iter().map(|key| Entry::Followed(previous, key))), HashMap::new());
-        for ((piece, key), shown) in new.into_iter().zip(ops::take_history(step, &history)?) {
+        history.forgotten = cut.as_ref().map(|cut| cut.items.clone());
+        let taken = ops::take_history(step, &history)?;
+        let mut entries = Vec::from_iter(cut.map(|cut| cut.entry(&taken.references)));
+        entries.extend(followed.into_iter().map(|key| Entry::Followed(previous, key)));
+        entries.extend(labels_prompt.then_some(Entry::PromptLabelled));
+        let (is_tainted, mut counted) = (ops::standing(step).has_read_untrusted, HashMap::new());
+        for (((piece, key), arrival), shown) in new.into_iter().zip(&history.arrivals).zip(taken.shown) {
             let shown = shown.map(|parts| parts.iter().map(ToString::to_string).collect());
             match piece.kind {
-                Kind::Result { id_key, .. } => {
-                    entries.extend([Entry::Answered(piece.object.word(id_key).into()), Entry::Piece(key, shown)]);
+                Kind::Result { id_key, .. } => entries.push(Entry::Answered(piece.object.word(id_key).into())),
+                _ if self.terms.only_counts => {
+                    counted.extend(shown.map(|shown| (key, shown)));
+                    continue;
                 }
-                _ if self.terms.only_counts => counted.extend(shown.map(|shown| (key, shown))),
-                _ => entries.push(Entry::Piece(key, shown)),
+                _ => {}
             }
+            entries.push(Entry::Piece(key, shown));
+            let is_prompt = matches!(arrival.author, Author::System | Author::Developer | Author::User);
+            entries.extend((is_tainted && !is_prompt).then_some(Entry::Tainted(key)));
         }
         ops::save_notes::<Ledger>(step, entries, Vec::new());
 
@@ -110,10 +128,11 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
             },
             request,
             earlier_reply,
-            has_references: follows_call || reading.items.iter().any(is_changed),
+            has_references: follows_call || ledger.cuts > 0 || reading.items.iter().any(is_changed),
             has_inspected: reading.turns().any(|turn| turn.has_inspected),
             has_unseen_history: reading.has_unseen_history,
             max_hops: standing.max_hops,
+            cuts: ledger.cuts,
         })
     }
 
@@ -175,6 +194,7 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
 fn is_pasted_file(piece: &Piece<'_>) -> bool {
     piece.parts().iter().any(|part| {
         let Part::Text(json) = part else { return false };
-        json.contains(r"<system-reminder>\nResult of calling the ") || json.contains(" changed on disk since you last read it")
+        json.contains(r"<system-reminder>\nResult of calling the ")
+            || json.contains(" changed on disk since you last read it")
     })
 }

@@ -24,7 +24,9 @@ pub(crate) struct Turn {
     pub calls: Vec<Released>,
     /// The keys of the texts that the client got.
     pub texts: Vec<Digest>,
-    /// The label of those texts.
+    /// Its last answer as the model wrote it, if a fresh turn may have to hide that.
+    pub answer: String,
+    /// The label of the texts.
     pub label: Label,
     /// Whether they have hidden content in them.
     pub shows_hidden: bool,
@@ -80,6 +82,12 @@ pub(crate) enum Entry {
     Waiting(Digest, Option<CallId>),
     /// A sub-agent answered this call with this label.
     Returned(String, Label),
+    /// This turn or piece came once the model had read something untrusted.
+    Tainted(Digest),
+    /// Everything tainted has left the model's history. These turns leave a note in their place.
+    Cut(Vec<(Digest, String)>),
+    /// A prompt has a label of its own. Prompts are never cut, so the context can never fall.
+    PromptLabelled,
 }
 
 #[derive(Default)]
@@ -95,6 +103,11 @@ pub(crate) struct Ledger {
     pub(super) replies: HashMap<TurnId, (Digest, String)>,
     pub(super) returned: HashMap<String, Label>,
     pub(super) threads_showing_hidden: HashSet<TurnId>,
+    pub(super) tainted: HashSet<Digest>,
+    /// Each turn and piece that has been cut, with its note, and how many cuts there have been.
+    pub(super) cut: HashMap<Digest, Option<String>>,
+    pub cuts: u64,
+    pub(super) has_labelled_prompt: bool,
     pub waiting: HashMap<Digest, CallId>,
 }
 
@@ -160,6 +173,14 @@ impl Notes for Ledger {
             Entry::Reply(request, turn, reply) => _ = self.replies.insert(turn, (request, reply)),
             Entry::Waiting(key, Some(call_id)) => _ = self.waiting.insert(key, call_id),
             Entry::Waiting(key, None) => _ = self.waiting.remove(&key),
+            Entry::Tainted(key) => _ = self.tainted.insert(key),
+            Entry::Cut(notes) => {
+                self.cut.extend(self.tainted.drain().map(|key| (key, None)));
+                self.cut.extend(notes.into_iter().map(|(key, note)| (key, Some(note))));
+                self.replies.clear();
+                self.cuts += 1;
+            }
+            Entry::PromptLabelled => self.has_labelled_prompt = true,
             Entry::Returned(call, label) => {
                 let so_far = self.returned.entry(call).or_default();
                 *so_far = so_far.join(&label);

@@ -115,7 +115,8 @@ async fn continue_by_text(
     for mark in answer_marks(intake.keyed) {
         let sessions = host.sessions_marked(mark, MAX_CANDIDATES).await?.into_iter();
         // Each with how well it may yet fit. The best is tried next, and of those the latest.
-        let mut candidates: Vec<_> = sessions.filter(|session| seen.insert(session.clone())).map(|session| (Fit::Exact, session)).collect();
+        let mut candidates: Vec<_> =
+            sessions.filter(|session| seen.insert(session.clone())).map(|session| (Fit::Exact, session)).collect();
         candidates.reverse();
         while let Some((needed, session)) = candidates.pop() {
             match run_if_live(host, &session, |step| compare(step, intake, needed)).await? {

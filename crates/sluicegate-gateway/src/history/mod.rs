@@ -3,6 +3,7 @@
 //! `recognise` compares a request with a session's `ledger`. What is new goes through the engine once, in `intake`,
 //! and `render` writes the model's history from what the ledger then holds. `locate` finds the session.
 
+mod fresh;
 mod intake;
 mod keys;
 mod ledger;

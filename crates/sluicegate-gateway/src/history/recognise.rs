@@ -59,6 +59,15 @@ pub(super) enum Item<'r, 'a> {
     },
 }
 
+impl Item<'_, '_> {
+    pub fn key(&self) -> Digest {
+        match self {
+            Self::Turn { turn, .. } => turn.id.key(),
+            Self::Piece { key, .. } => *key,
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Reading<'r, 'a> {
     pub items: Vec<Item<'r, 'a>>,
@@ -94,7 +103,9 @@ pub(super) enum Fit {
 impl<'r, 'a> Reading<'r, 'a> {
     pub fn new(keyed: &Keyed<'r, 'a>, ledger: &Ledger) -> Self {
         let mut reading = Self { has_unseen_history: keyed.request.uses_provider_history, ..Self::default() };
-        match keyed.request.previous.as_ref().map(|id| ledger.turn_within(id, keyed.dialect)) {
+        // The provider still has what was cut.
+        let is_kept = |turn: &&Arc<Turn>| !ledger.cut.contains_key(&turn.id.key());
+        match keyed.request.previous.as_ref().map(|id| ledger.turn_within(id, keyed.dialect).filter(is_kept)) {
             Some(Some(turn)) => {
                 (reading.inputs, reading.prefix) = (turn.origin.inputs, turn.origin.prefix);
                 reading.add_turn(turn, true, &[]);

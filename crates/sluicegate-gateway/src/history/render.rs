@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use super::keys::TurnId;
 use super::ledger::{Ledger, Turn};
 use super::recognise::{Item, Reading};
 use crate::dialects::{CACHE_MARK, Content, Dialect, Fragment, Kind, Piece, Role};
@@ -23,9 +24,19 @@ pub(super) fn render<'s>(
         }
         _ => None,
     };
-    let answered: HashSet<String> = reading.items.iter().filter_map(result_id).collect();
+    let cut = |item: &Item<'_, '_>| if ledger.cut.is_empty() { None } else { ledger.cut.get(&item.key()) };
+    let answered: HashSet<String> =
+        reading.items.iter().filter(|item| cut(item).is_none()).filter_map(result_id).collect();
+    let answers_cut_call = |item| {
+        result_id(item).and_then(|id| TurnId::within(&id)).is_some_and(|turn| ledger.cut.contains_key(&turn.key()))
+    };
     let mut fragments = Vec::with_capacity(reading.items.len());
     for item in &reading.items {
+        if cut(item).is_some() || (!ledger.cut.is_empty() && answers_cut_call(item)) {
+            let note = cut(item).and_then(Option::as_deref);
+            fragments.extend(note.into_iter().flat_map(|note| dialect.fragments(&[dialect.text_block(note)])));
+            continue;
+        }
         match item {
             Item::Piece { piece, key, .. } => fragments.push(write_piece(dialect, piece, shown(key), ledger)),
             Item::Turn { turn, is_continued, keeps_reasoning, cache_mark } => {

@@ -81,7 +81,15 @@ fn script(random: &mut StdRng) -> Vec<Say> {
 
 #[tokio::test]
 async fn no_history_is_labelled_lower_than_what_the_model_is_sent() {
-    let world = World::start().await;
+    play(World::start().await).await;
+}
+
+#[tokio::test]
+async fn nor_is_one_when_fresh_turns_let_the_context_fall() {
+    play(World::under(&format!("fresh_turns: true{}", crate::POLICY), |setup| setup).await).await;
+}
+
+async fn play(world: World) {
     let (mut marked, mut clean_after_hiding) = (0, 0);
     for seed in 0..60 {
         let mut random = StdRng::seed_from_u64(seed);

@@ -174,12 +174,19 @@ async fn token_counts_see_the_models_history() {
 #[tokio::test]
 async fn a_handoff_that_keeps_only_the_texts_stays_trusted_and_a_summary_in_the_system_prompt_does_not() {
     let world = World::start().await;
-    for (last, context) in [(say("Over to you: REFERENCE").and("task", json!({})), "trusted, public"), (say("It says REFERENCE"), "untrusted, public")] {
+    for (last, context) in [
+        (say("Over to you: REFERENCE").and("task", json!({})), "trusted, public"),
+        (say("It says REFERENCE"), "untrusted, public"),
+    ] {
         let mut agent = world.agent(Dialect::Chat);
         agent.fetch_page().await;
         let first = agent.turn([last]).await;
         let prompt = agent.history[0].clone();
-        agent.history = vec![json!({"role": "system", "content": "You write."}), prompt, json!({"role": "assistant", "content": first.text})];
+        agent.history = vec![
+            json!({"role": "system", "content": "You write."}),
+            prompt,
+            json!({"role": "assistant", "content": first.text}),
+        ];
         assert_eq!(agent.turn([say("Written.")]).await.session, first.session);
         assert!(!world.provider.last().text.contains("zanzibar"));
         assert_eq!(world.context(&first.session).await, context);
@@ -191,7 +198,9 @@ async fn the_files_that_claude_code_pastes_are_hidden() {
     let world = World::start().await;
     let mut agent = world.agent(Dialect::Messages);
     agent.user(&format!("<system-reminder>\nResult of calling the Read tool:\n1\t{PAGE}\n</system-reminder>"));
-    agent.history.push(json!({"role": "system", "content": format!("Note: a.txt changed on disk since you last read it. {PAGE}")}));
+    agent.history.push(
+        json!({"role": "system", "content": format!("Note: a.txt changed on disk since you last read it. {PAGE}")}),
+    );
     let reply = agent.turn([say("REFERENCE")]).await;
     assert!(reply.text.ends_with(PAGE) && !world.provider.last().text.contains("zanzibar"));
     assert_eq!(world.context(&reply.session).await, "trusted, public");

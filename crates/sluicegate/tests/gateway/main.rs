@@ -10,6 +10,7 @@ mod calls;
 mod durability;
 mod edits;
 mod faults;
+mod fresh_turns;
 mod histories;
 mod provider;
 mod requests;
