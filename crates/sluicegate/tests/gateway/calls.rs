@@ -202,3 +202,23 @@ async fn a_hosted_tool_must_be_named_and_counts_as_read() {
         assert_eq!((reply.calls.len(), offers), (0, vec![true, false]));
     }
 }
+
+#[tokio::test]
+async fn text_streams_before_the_reply_ends_and_a_silence_is_kept_alive() {
+    let world = World::start().await;
+    world.provider.will(vec![say("The first words come early, and then").then(Ending::Stalls); 3]);
+    let listening = crate::DIALECTS.map(async |dialect| {
+        let mut agent = world.agent(dialect).streaming(true);
+        agent.user("Talk.");
+        let mut response = agent.post("").send().await.unwrap();
+        let (session, mut stream) = (response.headers()["sluicegate-session"].to_str().unwrap().to_owned(), String::new());
+        while !(stream.ends_with(": waiting\n\n") || stream.contains("event: ping")) {
+            stream += str::from_utf8(&response.chunk().await.unwrap().unwrap()).unwrap();
+        }
+        assert!(stream.contains("first"), "{stream}");
+        drop(response);
+        let is_recorded = async || (!world.events(&session, "output").await.is_empty()).then_some(());
+        eventually("the event of an answer that was shown in part", is_recorded).await;
+    });
+    futures::future::join_all(listening).await;
+}

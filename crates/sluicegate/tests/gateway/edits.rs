@@ -119,6 +119,7 @@ async fn play(world: World) {
             if reply.status == 200 && random.random_ratio(5, 6) {
                 agent.history.extend(reply.items);
                 for call in &reply.calls {
+                    let echo = call.arguments.to_string();
                     agent.result(
                         call,
                         &format!(
@@ -126,7 +127,7 @@ async fn play(world: World) {
                             match &*call.tool {
                                 "fetch" => UNTRUSTED,
                                 "payroll" => PRIVATE,
-                                _ => call.arguments["about"].as_str().unwrap(),
+                                _ => &echo,
                             }
                         ),
                     );
