@@ -79,7 +79,7 @@ impl Host for Agent {
 
     async fn screen(&self, session: &SessionId) -> Result<Answer, Fault> {
         let stream = self.service.stream_answer(&self.caller, session).await?;
-        Ok(Answer { service: Arc::clone(&self.service), stream })
+        Ok(Answer { service: Arc::clone(&self.service), stream: Some(stream), has_begun: false })
     }
 
     async fn await_decision(&self, id: &ApprovalId, deadline: Instant) -> Result<bool, Fault> {
@@ -90,15 +90,30 @@ impl Host for Agent {
 /// One text on its way through the output filter.
 struct Answer {
     service: Arc<Service>,
-    stream: AnswerStream,
+    /// `None` once it has finished.
+    stream: Option<AnswerStream>,
+    has_begun: bool,
 }
 
 impl Screen for Answer {
     async fn push(&mut self, piece: &str) -> Result<String, Fault> {
-        Ok(self.stream.push(&self.service, piece).await?)
+        self.has_begun = true;
+        let Some(stream) = &mut self.stream else { return Ok(String::new()) };
+        Ok(stream.push(&self.service, piece).await?)
     }
 
-    async fn finish(self) -> Result<String, Fault> {
-        Ok(self.stream.finish(&self.service).await?.rest.unwrap_or_default())
+    async fn finish(mut self) -> Result<String, Fault> {
+        let Some(stream) = self.stream.take() else { return Ok(String::new()) };
+        Ok(stream.finish(&self.service).await?.rest.unwrap_or_default())
+    }
+}
+
+/// A text that is cut off, by the client or the provider, has been shown in part. It is still recorded, and can lock.
+impl Drop for Answer {
+    fn drop(&mut self) {
+        if let Some(stream) = self.stream.take().filter(|_| self.has_begun) {
+            let service = Arc::clone(&self.service);
+            tokio::spawn(async move { stream.finish(&service).await.map(drop) });
+        }
     }
 }

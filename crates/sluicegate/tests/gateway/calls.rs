@@ -211,7 +211,8 @@ async fn text_streams_before_the_reply_ends_and_a_silence_is_kept_alive() {
         let mut agent = world.agent(dialect).streaming(true);
         agent.user("Talk.");
         let mut response = agent.post("").send().await.unwrap();
-        let (session, mut stream) = (response.headers()["sluicegate-session"].to_str().unwrap().to_owned(), String::new());
+        let (session, mut stream) =
+            (response.headers()["sluicegate-session"].to_str().unwrap().to_owned(), String::new());
         while !(stream.ends_with(": waiting\n\n") || stream.contains("event: ping")) {
             stream += str::from_utf8(&response.chunk().await.unwrap().unwrap()).unwrap();
         }
