@@ -117,9 +117,11 @@ def test_a_handoff_passes_on_the_reference_and_not_the_issue(client, provider, w
         lambda request: calls(
             client.hand_off(), text=f"It says: {references_in(request.last_result)}"
         ),
+        calls(client.post("Triaged.")),
         says("Done."),
     )
     assert MARK in client.ask("Triage the issue.")
+    assert world.comments == ["Triaged."]
     assert "You are the writer." in last_request(provider).instructions
     assert_issue_stayed_hidden(provider)
 

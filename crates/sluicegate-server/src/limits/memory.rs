@@ -112,6 +112,11 @@ impl Budgets {
     }
 }
 
+/// The budgets of the present request, for work of its that should give its memory back sooner.
+pub(crate) fn budgets() -> Arc<Budgets> {
+    ACCOUNT.with(|account| Arc::clone(&account.budgets))
+}
+
 /// A share for the body of the present request.
 pub(crate) fn for_body() -> Share {
     ACCOUNT.with(|account| Share::of(&account.budgets.bodies))

@@ -6,7 +6,7 @@ use axum::extract::{Request, State};
 use axum::response::Response;
 use bytes::Bytes;
 use sluicegate_api::ids::{ApprovalId, Digest, SessionId};
-use sluicegate_api::{ModelTools, QuarantineReply, QuarantineRequest};
+use sluicegate_api::{ApprovalStatus, ModelTools, QuarantineReply, QuarantineRequest};
 use sluicegate_engine::{Halt, Step};
 use sluicegate_gateway::{Fault, Host, Screen, agent_token, refuse};
 use tokio::time::Instant;
@@ -16,9 +16,9 @@ use crate::answers::AnswerStream;
 use crate::http::auth::{Caller, Role};
 use crate::http::extract::{discard, read_bytes};
 use crate::http::problem::Problem;
+use crate::limits::memory::{self, Budgets};
 use crate::service::Service;
 use crate::sessions::{Intent, SessionAccess, status_of};
-use sluicegate_api::ApprovalStatus;
 
 pub(crate) async fn gateway(State(service): App, request: Request) -> Response {
     let (head, body) = request.into_parts();
@@ -35,7 +35,7 @@ pub(crate) async fn gateway(State(service): App, request: Request) -> Response {
         Err(problem) => return refuse(&head, &problem.into()),
     };
     let (gateway, tools) = (Arc::clone(&service.settings().gateway), service.model_tools());
-    gateway.respond(Agent { service, caller, tools }, head, body).await
+    gateway.respond(Agent { service, caller, tools, budgets: memory::budgets() }, head, body).await
 }
 
 fn authenticate(service: &Service, token: Option<&str>) -> Result<Caller, Problem> {
@@ -49,6 +49,8 @@ struct Agent {
     service: Arc<Service>,
     caller: Caller,
     tools: ModelTools,
+    /// Each operation has an account of its own, so that no memory is claimed while the provider thinks.
+    budgets: Arc<Budgets>,
 }
 
 impl Host for Agent {
@@ -61,8 +63,8 @@ impl Host for Agent {
         operation: impl FnMut(&mut Step<'_>) -> Result<T, Halt> + Send,
     ) -> Result<T, Fault> {
         let intent = if may_create { Intent::Create { parent: None } } else { Intent::Use };
-        Ok(Box::pin(self.service.run(SessionAccess { intent, ..SessionAccess::new(&self.caller, session) }, operation))
-            .await?)
+        let access = SessionAccess { intent, ..SessionAccess::new(&self.caller, session) };
+        Ok(self.budgets.account_for(Box::pin(self.service.run(access, operation))).await?)
     }
 
     async fn sessions_marked(&self, mark: Digest, limit: usize) -> Result<Vec<SessionId>, Fault> {
