@@ -124,7 +124,8 @@ impl Store {
         let join = if self.db.is_postgres() {
             "LATERAL (SELECT * FROM events WHERE slot >= t.slot AND slot < t.slot + t.size ORDER BY slot LIMIT t.size) e"
         } else {
-            "events e ON e.slot >= t.slot AND e.slot < t.slot + t.size"
+            // Left to itself, SQLite would index every event by a filter's column, anew for each query.
+            "events e NOT INDEXED ON e.slot >= t.slot AND e.slot < t.slot + t.size"
         };
         sql(format!(
             "FROM trail t CROSS JOIN {join}
@@ -133,5 +134,20 @@ impl Store {
         ))
         .bind(after)
         .bind(through)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::{Location, Store};
+
+    #[tokio::test]
+    async fn sqlite_reads_only_the_slots_of_a_filtered_range() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(Location::Sqlite(folder.path().join("store.db")), [7; 32].into()).await.unwrap();
+        let query = store.events_between(0, 10).and("e.type = ?", Some("check")).select("e.public");
+        let plan = store.db.rows(query.between("EXPLAIN QUERY PLAN", "")).await.unwrap();
+        let steps: Vec<String> = plan.iter().map(|row| row.get("detail").unwrap()).collect();
+        assert!(steps.iter().any(|step| step.starts_with("SEARCH e USING INTEGER PRIMARY KEY")), "{steps:?}");
     }
 }
