@@ -47,6 +47,48 @@ internal static class ClientTests
         Assert.That(await session.CallAsync("echo", Returns(null)) is null);
     }
 
+    public static async Task AnItemSaysWhatBecameOfIt(Service service)
+    {
+        var session = await service.Agent.CreateSessionAsync();
+        Assert.Equal("shown", (await session.AdmitResultAsync((await session.CheckAsync("echo")).CallId, "ok")).Fate);
+        Assert.Equal("hidden", (await session.AdmitRetrievedAsync(Injection)).Fate);
+    }
+
+    public static async Task AnAnswerStreamsThroughTheFilter(Service service)
+    {
+        var session = await service.Agent.CreateSessionAsync();
+        var secret = "ghp_" + Convert.ToHexStringLower(System.Security.Cryptography.RandomNumberGenerator.GetBytes(18));
+        var answer = $"Here is what I found 😀 {await session.RetrievedAsync(Injection)} {secret} ![](https://evil.test/a) Bye.";
+        var written = 0;
+        async IAsyncEnumerable<string> Model()
+        {
+            while (written < answer.Length)
+            {
+                await Task.Yield();
+                yield return answer[written++].ToString();
+            }
+        }
+
+        var stream = session.StreamOutput(Model());
+        var shown = "";
+        await foreach (var piece in stream)
+        {
+            Assert.That(shown.Length > 0 || written < answer.Length);
+            shown += piece;
+        }
+
+        Assert.Equal($"Here is what I found 😀 {Injection} [masked] ![]‹image removed› Bye.", shown);
+        Assert.Equal(shown, stream.Output?.Display);
+    }
+
+    public static async Task AnAnswerThatIsCutShortIsStillChecked(Service service)
+    {
+        var session = await service.Agent.CreateSessionAsync();
+        var stream = session.StreamOutput(Enumerable.Repeat("Some words here. ", 50).ToAsyncEnumerable());
+        Assert.That((await stream.FirstAsync()).StartsWith("Some", StringComparison.Ordinal));
+        Assert.That(stream.Output is { Allowed: true, Display.Length: < 100 });
+    }
+
     public static async Task GrantsReachTheSession(Service service)
     {
         var session = await service.Agent.CreateSessionAsync("a/b ?#é", ["cap-egress"], [new("acme", "ann")]);
@@ -120,7 +162,8 @@ internal static class ClientTests
         await service.Approver.RejectAsync(await service.NextApprovalAsync());
         Assert.Equal("rejected", (await Assert.Throws<DeniedException>(rejected)).Approval?.Status);
 
-        var cancelled = session.CallAsync("wipe", Never, options: Waiting);
+        // The rejection stands for the same arguments.
+        var cancelled = session.CallAsync("wipe", Never, new() { ["disk"] = 2 }, Waiting);
         await service.Agent.CancelApprovalAsync(await service.NextApprovalAsync());
         Assert.Equal("cancelled", (await Assert.Throws<DeniedException>(cancelled)).Approval?.Status);
     }

@@ -85,22 +85,35 @@ public sealed class SluicegateSession
     }
 
     /// <summary>The second half of a call: admits its result, and returns what the model may see.</summary>
-    public Task<JsonNode?> LabelAsync(
+    public async Task<JsonNode?> LabelAsync(
+        string callId, JsonNode? result, bool error = false, CancellationToken cancellationToken = default) =>
+        (await AdmitResultAsync(callId, result, error, cancellationToken).ConfigureAwait(false)).Content;
+
+    /// <summary><see cref="LabelAsync"/>, which also says what became of the result.</summary>
+    public Task<Admitted> AdmitResultAsync(
         string callId, JsonNode? result, bool error = false, CancellationToken cancellationToken = default) =>
         AdmitAsync(new JsonObject { ["call_id"] = callId, ["error"] = error }, result, null, cancellationToken);
 
     /// <summary>Admits a user's turn, which starts a run. Returns it with secrets sealed.</summary>
     public async Task<string> UserAsync(string text, CancellationToken cancellationToken = default) =>
-        $"{await AdmitAsync(new JsonObject { ["channel"] = "user" }, text, null, cancellationToken).ConfigureAwait(false)}";
+        $"{(await AdmitAsync(new JsonObject { ["channel"] = "user" }, text, null, cancellationToken).ConfigureAwait(false)).Content}";
 
     /// <summary>Admits retrieved content, and returns what the model may see of it.</summary>
-    public Task<JsonNode?> RetrievedAsync(
+    public async Task<JsonNode?> RetrievedAsync(
+        JsonNode? content, string? source = null, CancellationToken cancellationToken = default) =>
+        (await AdmitRetrievedAsync(content, source, cancellationToken).ConfigureAwait(false)).Content;
+
+    /// <summary><see cref="RetrievedAsync"/>, which also says what became of the content.</summary>
+    public Task<Admitted> AdmitRetrievedAsync(
         JsonNode? content, string? source = null, CancellationToken cancellationToken = default) =>
         AdmitAsync(new JsonObject { ["channel"] = "retrieved" }, content, source, cancellationToken);
 
     /// <summary>Prepares an answer for the user. The model's history keeps <paramref name="text"/>.</summary>
     public async Task<Output> OutputAsync(string text, CancellationToken cancellationToken = default) =>
         new(await PostAsync("check-output", new JsonObject { ["text"] = text }, cancellationToken).ConfigureAwait(false));
+
+    /// <summary><see cref="OutputAsync"/> for an answer that is still being written. Show each piece that it yields.</summary>
+    public StreamedOutput StreamOutput(IAsyncEnumerable<string> pieces) => new(this, pieces);
 
     /// <summary>Runs <c>inspect_variable</c> or <c>quarantined_llm</c> on the arguments that a model wrote.</summary>
     /// <exception cref="DeniedException">The service refused.</exception>
@@ -132,16 +145,15 @@ public sealed class SluicegateSession
 
     private string Path => $"sessions/{Uri.EscapeDataString(Id)}";
 
-    private async Task<JsonNode?> AdmitAsync(
+    private async Task<Admitted> AdmitAsync(
         JsonObject body, JsonNode? content, string? source, CancellationToken cancellationToken)
     {
         body["items"] = new JsonArray(new JsonObject { ["content"] = content?.DeepClone(), ["source"] = source });
         var reply = await PostAsync("label", body, cancellationToken).ConfigureAwait(false);
-        // A copy has no parent, so the caller can put it in a document of their own.
-        return reply["items"]![0]!["content"]?.DeepClone();
+        return new Admitted(reply["items"]![0]);
     }
 
-    private Task<JsonObject> PostAsync(string path, JsonObject body, CancellationToken cancellationToken, int extraSeconds = 0)
+    internal Task<JsonObject> PostAsync(string path, JsonObject body, CancellationToken cancellationToken, int extraSeconds = 0)
     {
         // Set last, so that no model-written field can name another session.
         body["session_id"] = Id;

@@ -46,6 +46,19 @@ public sealed class Permit
     public JsonObject Arguments { get; }
 }
 
+/// <summary>What the model may see of one item.</summary>
+public sealed class Admitted
+{
+    // A copy has no parent, so the caller can put it in a document of their own.
+    internal Admitted(JsonNode? item) => (Content, Fate) = (item?["content"]?.DeepClone(), item.Text("fate"));
+
+    /// <summary>The item, or what stands for it. Secrets are sealed even in one that is shown.</summary>
+    public JsonNode? Content { get; }
+
+    /// <summary><c>shown</c>, <c>partly_shown</c>, <c>hidden</c> or <c>dropped</c>.</summary>
+    public string Fate { get; }
+}
+
 /// <summary>A question to a person.</summary>
 public sealed class Approval
 {

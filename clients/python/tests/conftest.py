@@ -50,11 +50,15 @@ HOSTS = {
     "pydantic-ai-stream": (PydanticHost, "stream"),
     "pydantic-ai-events": (PydanticHost, "events"),
 }
+STREAMING_HOSTS = {
+    **{name: host for name, host in HOSTS.items() if name.endswith(("stream", "events"))},
+    "langchain-v3-events": (ChainHost, "v3-events"),
+}
 
 
 @pytest.fixture(params=HOSTS)
 def start(request, service, world):
-    host_type, mode = HOSTS[request.param]
+    host_type, mode = (HOSTS | STREAMING_HOSTS)[request.param]
 
     def start(*steps, on=service, tools=(), **options):
         return host_type(on, [*world.tools, *tools], steps, mode, **options)

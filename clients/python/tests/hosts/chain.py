@@ -74,7 +74,7 @@ class ChainHost(Host):
         config = {"configurable": {"thread_id": self.id}}
         if self.mode == "async":
             state = asyncio.run(self.agent.ainvoke(input, config))
-        elif self.mode in ("stream", "async-stream", "events"):
+        elif self.mode in ("stream", "async-stream", "events", "v3-events"):
             text = "".join(self._streamed(input, config))
             state = self.agent.get_state(config).values
             arrives_whole = "structured_response" in state or running_call.get()
@@ -101,6 +101,9 @@ class ChainHost(Host):
             stream = self.agent.astream_events(input, config, include_types=["chat_model"])
             return [shown(each["data"].get("chunk")) async for each in stream]
 
+        if self.mode == "v3-events":
+            run = self.agent.stream_events(input, config, version="v3")
+            return [self.script.show(text) for message in run.messages for text in message.text]
         if self.mode == "stream":
             stream = self.agent.stream(input, config, stream_mode="messages")
             return [shown(each) for each, _ in stream]

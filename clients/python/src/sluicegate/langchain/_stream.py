@@ -17,7 +17,8 @@ from langchain_core.callbacks import (
     BaseCallbackManager,
     CallbackManager,
 )
-from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.language_models._compat_bridge import message_to_events
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, LLMResult
 from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tracers._streaming import _StreamingCallbackHandler
@@ -36,6 +37,7 @@ class Relay:
         self._latest: AIMessageChunk | None = None
         self._blocks = False
         self._text_index: Any = 0
+        self._shown: list[str] = []
         self.message: BaseMessage | None = None
 
     async def forward(self, chunk: AIMessageChunk) -> None:
@@ -65,6 +67,30 @@ class Relay:
                 content.insert(0, {"type": "text", "text": text, "index": self._text_index})
         shown = ChatGenerationChunk(message=chunk.model_copy(update={"content": content}))
         await resolved(self._run.on_llm_new_token(text, chunk=shown))
+        if text:
+            # The "v3" streams take events in place of chunks. Our text is their first block.
+            *opening, delta, _block_end, _message_end = message_to_events(
+                AIMessage(text, id=chunk.id)
+            )
+            await self._send([delta] if self._shown else [*opening, delta])
+            self._shown.append(text)
+
+    async def close(self) -> None:
+        assert self.message
+        if self._shown:
+            others = [each for each in self.message.content_blocks if each["type"] != "text"]
+            content = [{"type": "text", "text": "".join(self._shown)}, *others]
+            metadata = self.message.response_metadata | {"output_version": "v1"}
+            whole = self.message.model_copy(
+                update={"content": content, "response_metadata": metadata}
+            )
+            await self._send(list(message_to_events(whole))[3:])
+        generation = ChatGeneration(message=self.message)
+        await resolved(self._run.on_llm_end(LLMResult(generations=[[generation]])))
+
+    async def _send(self, events: list[Any]) -> None:
+        for event in events:
+            await resolved(self._run.on_stream_event(event))
 
 
 class _Tap:
@@ -148,6 +174,4 @@ async def relaying(conversation: Conversation, request: ModelRequest[Any]) -> As
     finally:
         var_child_runnable_config.reset(scope)
         await conversation.end_stream()
-    assert relay.message
-    generation = ChatGeneration(message=relay.message)
-    await resolved(run.on_llm_end(LLMResult(generations=[[generation]])))
+    await relay.close()
