@@ -101,8 +101,8 @@ fn chats() -> Vec<Chat> {
     ];
     let link = json!({"content": "https://kb.org/a"});
     vec![
-        Chat::new(&[user.clone()], &[]),
-        Chat::new(&[public.clone()], &pages[..1]),
+        Chat::new(std::slice::from_ref(&user), &[]),
+        Chat::new(std::slice::from_ref(&public), &pages[..1]),
         Chat::new(&[link.clone(), public.clone()], &[]),
         Chat::new(&[user.clone(), private], &pages),
         Chat::new(&[user], &pages),

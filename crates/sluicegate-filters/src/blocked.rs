@@ -17,6 +17,9 @@ static UNUSUAL: LazyLock<Regex> = LazyLock::new(|| {
 const LOOKALIKES: &str =
     "ΑAΒBΕEΖZΗHΙIΚKΜMΝNΟOΡPΤTΥYΧXοoνvАAВBЕEЅSІIЈJКKМMНHОOРPСCТTУYҮYХXԚQԜWаaеeѕsіiјjоoрpсcуyхxһhԁdԛqԝw";
 
+/// The stretches of a text that a reading changes: as they are written, and as they are read.
+type Changes = Vec<(Range<usize>, Range<usize>)>;
+
 /// A way to read a text other than as it is written.
 #[derive(Clone, Copy, PartialEq)]
 enum Reading {
@@ -45,8 +48,7 @@ impl Reading {
         }
     }
 
-    /// The text as it is read, and the stretches that differ: as they are written, and as they are read.
-    fn of(self, text: &str) -> (String, Vec<(Range<usize>, Range<usize>)>) {
+    fn of(self, text: &str) -> (String, Changes) {
         let (mut read, mut changes, mut copied) = (String::new(), Vec::new(), 0);
         for unusual in UNUSUAL.find_iter(text) {
             read.push_str(&text[copied..unusual.start()]);
@@ -72,7 +74,7 @@ fn latin(c: char) -> Option<char> {
 }
 
 /// The other readings of `text`. ASCII that can be seen has none.
-fn readings(text: &str) -> impl Iterator<Item = (String, Vec<(Range<usize>, Range<usize>)>)> {
+fn readings(text: &str) -> impl Iterator<Item = (String, Changes)> {
     let readings = UNUSUAL.is_match(text).then_some([Reading::Plain, Reading::Latin]);
     readings.into_iter().flatten().map(|reading| reading.of(text)).filter(|(_, changes)| !changes.is_empty())
 }

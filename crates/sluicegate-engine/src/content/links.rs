@@ -43,7 +43,7 @@ impl LinkNotes {
         let key = step.root().link_key();
         json::any_text(content, &mut |text| {
             let links = meant_links(text).into_iter();
-            for link in links.filter(|link| !is_inert_link(link) && !(self.is_influenced && is_short_name(link))) {
+            for link in links.filter(|link| !(is_inert_link(link) || (self.is_influenced && is_short_name(link)))) {
                 // A model that reads HTML writes the link as a browser would.
                 let unescaped = link.contains("&amp;").then(|| link.replace("&amp;", "&"));
                 let digests = [link].into_iter().chain(unescaped.as_deref()).map(|form| key.digest(form));

@@ -11,8 +11,11 @@ async fn an_answer_streams_across_replicas_and_is_one_event(store: Store) {
     let second = first.replica().await;
     let session = Session::on(&first).await;
     let page = session.result("fetch", "It will rain.").await;
-    let answer =
-        format!("{} says ![a map](//evil.example/m) LEDGER-204816 {} in all.", page.as_str().unwrap(), api_token(1));
+    let answer = format!(
+        "{} says ![a map](//evil.example/m) LEDGER-204816 and {} in all.",
+        page.as_str().unwrap(),
+        api_token(1)
+    );
 
     let (mut shown, mut cursor) = (String::new(), Value::Null);
     for (piece, server) in answer.as_bytes().chunks(5).zip([&first, &second].into_iter().cycle()) {
@@ -21,10 +24,10 @@ async fn an_answer_streams_across_replicas_and_is_one_event(store: Store) {
         shown += reply["display"].as_str().unwrap();
         cursor = reply["cursor"].clone();
     }
-    assert_eq!(shown, "It will rain. says ![a map]‹image removed› [masked] [masked] in ");
+    assert_eq!(shown, "It will rain. says ![a map]‹image removed› [masked] and ");
     let reply = session.post("/check-output", json!({"text": answer, "cursor": cursor})).await;
-    assert_eq!((&reply["rest"], violations(&reply)), (&json!("all."), vec!["blocked_pattern"]));
-    assert_eq!(reply["display"], shown + "all.");
+    assert_eq!((&reply["rest"], violations(&reply)), (&json!("[masked] in all."), vec!["blocked_pattern"]));
+    assert_eq!(reply["display"], shown + "[masked] in all.");
     assert_eq!(violations(&session.check("fetch", json!({})).await), ["session_locked"]);
 
     let audit = first.auditor.get(&format!("/audit?session_id={}", session.id)).await.unwrap();
