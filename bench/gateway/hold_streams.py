@@ -7,6 +7,7 @@ import asyncio
 import sys
 
 OPENING_AT_ONCE = 50
+FIRST_WORD_SECONDS = 30
 
 
 async def main(count: int, port: int, request: bytes) -> None:
@@ -19,7 +20,7 @@ async def main(count: int, port: int, request: bytes) -> None:
             status = await reader.readline()
             if b" 200 " not in status:
                 raise RuntimeError(f"a stream was refused: {status!r}")
-            await reader.readuntil(b"Most")
+            await asyncio.wait_for(reader.readuntil(b"Most"), FIRST_WORD_SECONDS)
         if await opened.wait() == 0:
             print("open", flush=True)
         while (read := await reader.read(1 << 16)) and not read.endswith(b"\r\n0\r\n\r\n"):

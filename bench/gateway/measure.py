@@ -110,7 +110,8 @@ def streams_through(contender: Contender) -> Iterator[None]:
         assert holder.process.stdin and holder.process.stdout
         holder.process.stdin.write(f"POST {contender.path} HTTP/1.1\r\n{head}\r\n".encode() + body)
         holder.process.stdin.close()
-        holder.process.stdout.readline()
+        if not holder.process.stdout.readline():
+            raise RuntimeError("the streams did not open")
         yield
         if holder.process.poll() is not None:
             raise RuntimeError("the streams did not stay open")
