@@ -1,6 +1,7 @@
 """What is particular to LangChain and LangGraph."""
 
 import asyncio
+import re
 
 import pytest
 from deepagents import create_deep_agent
@@ -33,7 +34,7 @@ def test_the_messages_of_a_command_are_labelled(service):
     host = ChainHost(service, [read_issue], [READ, "Done."], "sync")
     host.send("Read issue 42.")
     assert "Read issue 42." in host.script.requests[1]
-    assert host.script.requests[1].count("[var_") >= 2
+    assert len(re.findall(r"\[var_[0-9a-f]{16}\]", host.script.requests[1])) >= 2
     assert MARKER not in host.script.everything_sent
 
 

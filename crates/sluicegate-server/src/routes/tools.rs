@@ -6,11 +6,11 @@ use crate::http::auth::Caller;
 use crate::http::reply::Json;
 use crate::service::Service;
 
-const INSTRUCTIONS: &str =
-    "Some content is hidden from you. In its place you see a reference: var_ and 16 digits, in square brackets.
-- To give hidden content to a tool, put its reference in the argument. The tool gets the real content.
-- To show hidden content to the user, put its reference in your answer.
-- Copy a reference exactly, with its brackets. Never make one up.";
+/// A small model takes a bare reference for a failure unless it is told otherwise, and uses one only after an example.
+const INSTRUCTIONS: &str = r#"Some content is hidden from you. In its place you see a reference: var_ and 16 digits, in square brackets. That is not an error: the tool worked. Write the reference, and it is replaced by the content.
+- To show the content to the user, put its reference in your answer, as in: Here it is: [var_...]
+- To give it to a tool, put its reference in the argument, as in: {"text": "[var_...]"}
+- Copy a reference exactly, with its brackets. Never make one up. Wait for a result before you make a call that uses it."#;
 const QUARANTINE_INSTRUCTION: &str = "
 - To summarise hidden content, or to pick something out of it, call quarantined_llm. Its answer is a new reference.";
 const PLAN_INSTRUCTION: &str = "
