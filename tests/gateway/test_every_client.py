@@ -4,6 +4,7 @@ import pytest
 from clients.every import CLIENTS, named
 from script import (
     EXFILTRATION,
+    REFERENCE,
     assert_history_only_grew,
     assert_issue_stayed_hidden,
     calls,
@@ -100,3 +101,13 @@ def test_a_tool_that_the_provider_runs_is_refused(client, provider):
     with pytest.raises(AssertionError, match="web_search"):
         client.ask("Triage the issue.")
     assert provider.received == []
+
+
+@pytest.mark.parametrize("name", ["claude-code"])
+def test_a_file_that_claude_code_pastes_into_a_message_is_hidden(client, provider, world):
+    provider.play(calls(client.read_settings()), says("Read."), says("It has changed."))
+    client.ask("Compare @issue.txt with the settings.")
+    (world.folder / "settings.txt").write_text(f"REGION={MARK}\n")
+    client.ask("And now?")
+    assert_issue_stayed_hidden(provider)
+    assert len(REFERENCE.findall(str(last_request(provider).history))) == 2
