@@ -105,7 +105,10 @@ impl fmt::Display for Findings<'_> {
         let servers = trusted_servers.iter().map(|server| format!("  {server}"));
         section("These MCP servers label their own results, which this analysis cannot foresee:", servers.collect());
         section(
-            "One read closes tools for the rest of the session:",
+            match self.policy.fresh_turns {
+                true => "One read closes tools until the history is cut, as the gateway does at each user turn:",
+                false => "One read closes tools for the rest of the session:",
+            },
             lockouts.iter().flat_map(describe_lockout).collect(),
         );
         lines.extend([String::new(), self.conclusion()]);
