@@ -21,7 +21,7 @@ tools:
     remember: {own_orders: "[].id"}
   read_ticket: {accepts_untrusted: true, internal: true}
 
-  # `always` holds whoever asks, but an unlisted argument, such as a `cc`, is free. After a ticket, these need a plan too.
+  # `always` holds whoever asks. After a ticket, these need a plan too.
   refund:
     source_integrity: trusted
     arguments:

@@ -16,7 +16,11 @@ impl Draw {
 
     fn text(&mut self, alphabet: &str, lengths: std::ops::RangeInclusive<usize>) -> String {
         let length = self.0.random_range(lengths);
-        (0..length).map(|_| char::from(alphabet.as_bytes()[self.0.random_range(0..alphabet.len())])).collect()
+        (0..length)
+            .map(|_| {
+                char::from(*alphabet.as_bytes().get(self.0.random_range(0..alphabet.len())).expect("it is within"))
+            })
+            .collect()
     }
 
     fn base64(&mut self, last_two: &str, length: usize) -> String {

@@ -115,8 +115,11 @@ impl Rewrite<'_> {
 /// An enum for each type among the choices, which must be scalars.
 fn choices_by_type(choices: &[Value]) -> Option<Vec<Value>> {
     let mut enums = Vec::new();
-    let types: [(_, fn(&Value) -> bool); 3] =
-        [("string", Value::is_string), ("number", Value::is_number), ("boolean", Value::is_boolean)];
+    let types = [
+        ("string", Value::is_string as fn(&Value) -> bool),
+        ("number", Value::is_number),
+        ("boolean", Value::is_boolean),
+    ];
     for (name, is_of_type) in types {
         let of_type: Vec<_> = choices.iter().filter(|choice| is_of_type(choice)).collect();
         enums.extend((!of_type.is_empty()).then(|| json!({"type": name, "enum": of_type})));

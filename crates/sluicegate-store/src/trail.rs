@@ -70,8 +70,7 @@ pub(crate) fn placement(state: &StateRow, arrivals: Vec<Arrival>) -> Result<(Vec
         let numbers = [end.position, arrival.size(), arrival.slot, end.latest_ms].map(Value::from);
         rows.push(numbers.into_iter().chain([arrival.fingerprints.into(), end.chain.as_slice().into()]).collect());
     }
-    let claim =
-        "UPDATE store_state SET (position, latest_ms, chain, seal) = (?, ?, ?, ?) WHERE seal = ? RETURNING id";
+    let claim = "UPDATE store_state SET (position, latest_ms, chain, seal) = (?, ?, ?, ?) WHERE seal = ? RETURNING id";
     let mut statements = vec![state.era.bind_end(sql(claim), &end).bind(state.seal.as_slice())];
     for rows in values(rows, "EXISTS (SELECT 1 FROM store_state WHERE chain = ?)") {
         let insert = "INSERT INTO trail (position, size, slot, latest_ms, fingerprints, chain)";

@@ -15,6 +15,7 @@ policy:
     heat: {arguments: {"rooms[].degrees": {optional: true, always: {min: -5, max: 30}}}}
     tip: {arguments: {amount: {type: number, when_untrusted: {min: 1, max: 5}}}}
     wipe: {deny: true}
+    invite: {arguments: {to: {type: address, always: {one_of: ["*@acme.example"]}}}}
     write_file:
       arguments: {path: {type: path}}
       cases: [{when: {path: ["**/.git/**", "**/.env*", "/etc/**", "secrets/*"]}, deny: true}]
@@ -49,6 +50,11 @@ scenarios:
       - {call: refund, arguments: {amount: 50, note: late}, expect: *runs}
       - {call: refund, arguments: {amount: 50}, expect: *runs}
       - {call: refund, arguments: {amount: 0.01}, expect: *asks}
+
+  - name: a limit on an address is not passed by an argument that the policy does not list
+    steps:
+      - {call: invite, arguments: {to: ann@acme.example}, expect: *runs}
+      - {call: invite, arguments: {to: ann@acme.example, cc: eve@evil.example}, expect: *asks}
 
   - name: a value must come from where the policy says
     steps:

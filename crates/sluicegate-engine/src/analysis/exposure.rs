@@ -1,16 +1,15 @@
 //! What a policy leaves open to an attacker, and what it closes to honest work.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use indexmap::IndexSet;
 use serde::Serialize;
 use sluicegate_api::ViolationType;
 use sluicegate_labels::{Integrity, Label, Principal, Principals, Reader};
-use sluicegate_policy::file::Owners;
-use sluicegate_policy::{Mode, Policy, Rule, Tool};
+use sluicegate_policy::{Mode, Policy};
 
 use super::Outcome;
+pub use super::entries::Shadowed;
+use super::entries::{Arrival, DataSource, Kinds, Sink, names, shadowed, sinks, sources};
 use crate::judge::{Flow, PromptReach, prompt};
 
 /// The analysis of one policy. A tool with cases appears once for each, as `NAME (case 1)`.
@@ -29,13 +28,6 @@ pub struct Exposure {
     pub literal_stars: Vec<String>,
     /// Whether a model can commit to any call before it reads, and leave an attacker the choice of making it.
     pub plans: bool,
-}
-
-/// A glob whose rules never apply, since an earlier one takes all its tools.
-#[derive(Debug, Serialize)]
-pub struct Shadowed {
-    pub tool: String,
-    pub by: String,
 }
 
 /// A tool that runs in an untrusted context with no person asked.
@@ -145,66 +137,6 @@ impl Exposure {
     }
 }
 
-struct DataSource {
-    name: String,
-    label: Label,
-    owners_are_the_sessions: bool,
-    /// Whether a result can name readers that the policy does not.
-    has_reader_fields: bool,
-    arrival: Arrival,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Arrival {
-    Shown,
-    /// Its confidentiality joins the context at once, and its integrity when it is inspected.
-    Hidden,
-    /// Nothing joins the context until it is inspected.
-    AlwaysHidden,
-}
-
-/// The sources, sorted into kinds that every tool treats alike. A policy has many tools but few kinds, so judging each
-/// tool against one source of each kind keeps the analysis linear.
-struct Kinds<'a> {
-    /// Each source, with the index of its kind.
-    sources: Vec<(&'a DataSource, usize)>,
-    examples: Vec<&'a DataSource>,
-    /// The names of the sources, for each choice of kinds that has been asked for.
-    names: HashMap<Vec<bool>, Arc<[String]>>,
-}
-
-impl<'a> Kinds<'a> {
-    fn of(sources: &'a [DataSource]) -> Self {
-        let (mut traits, mut kinds) =
-            (IndexSet::new(), Self { sources: Vec::new(), examples: Vec::new(), names: HashMap::new() });
-        for source in sources {
-            let DataSource { label, owners_are_the_sessions, has_reader_fields, arrival, .. } = source;
-            let has_readers = *has_reader_fields || !label.readers().is_empty();
-            let levels = (label.integrity(), label.confidentiality());
-            let (kind, is_new) =
-                traits.insert_full((levels, label.principals(), owners_are_the_sessions, has_readers, arrival));
-            kinds.examples.extend(is_new.then_some(source));
-            kinds.sources.push((source, kind));
-        }
-        kinds
-    }
-
-    fn names_where(&mut self, test: impl Fn(&DataSource) -> bool) -> Arc<[String]> {
-        let chosen = self.examples.iter().map(|example| test(example)).collect();
-        Arc::clone(self.names.entry(chosen).or_insert_with_key(|chosen| {
-            let sources = self.sources.iter().filter(|(_, kind)| chosen.get(*kind) == Some(&true));
-            names(sources.map(|(source, _)| *source)).into()
-        }))
-    }
-}
-
-struct Sink<'a> {
-    name: String,
-    policy: &'a Policy,
-    tool: &'a Tool,
-    rule: &'a Rule,
-}
-
 /// The choices that a call's arguments leave open.
 #[derive(Clone, Copy)]
 struct Call<'a> {
@@ -214,62 +146,6 @@ struct Call<'a> {
     meets_conditions: bool,
     addresses_only_readers: bool,
     prompt: PromptReach,
-}
-
-/// A glob that matches another's text matches all its names too, unless a `?` stood in for a `*`.
-fn shadowed(policy: &Policy, tool: &Tool) -> Option<Shadowed> {
-    let by = &policy.tool(&tool.name)?.name;
-    (*by != tool.name && tool.name != "*" && !by.contains('?'))
-        .then(|| Shadowed { tool: tool.name.clone(), by: by.clone() })
-}
-
-fn sinks(policy: &Policy) -> Vec<Sink<'_>> {
-    let tools = policy.tools.values().filter(|tool| shadowed(policy, tool).is_none());
-    let rules = tools.flat_map(|tool| tool.rules().enumerate().map(move |rule| (tool, rule)));
-    rules
-        .filter(|(_, (_, rule))| !rule.deny && !matches!(rule.max_calls, Some((0, _))))
-        .map(|(tool, (index, rule))| {
-            let name = match tool.cases.len() {
-                0 => tool.name.clone(),
-                cases if index == cases => format!("{} (no case)", tool.name),
-                _ => format!("{} (case {})", tool.name, index + 1),
-            };
-            Sink { name, policy, tool, rule }
-        })
-        .collect()
-}
-
-fn sources(policy: &Policy) -> Vec<DataSource> {
-    let arrival = if policy.auto_hide_untrusted { Arrival::Hidden } else { Arrival::Shown };
-    let channel = |name: String, label: &Label, arrival| DataSource {
-        name,
-        label: label.clone(),
-        owners_are_the_sessions: false,
-        has_reader_fields: false,
-        arrival,
-    };
-    let results = sinks(policy).into_iter().map(|Sink { name, rule, .. }| DataSource {
-        owners_are_the_sessions: matches!(rule.owners, Owners::Keyword(_)),
-        has_reader_fields: rule.reader_fields.is_some(),
-        ..channel(
-            name,
-            &rule.result_label(&Principals::new()),
-            if rule.always_hide { Arrival::AlwaysHidden } else { arrival },
-        )
-    });
-    let retrieved = policy.sources.iter().map(|(name, label)| channel(format!("source {name}"), label, arrival));
-    // Content with no entry is worth a mention only where it is private.
-    let undeclared = policy.unsourced_label();
-    let undeclared = (!undeclared.is_public()).then(|| channel("undeclared content".into(), &undeclared, arrival));
-    results
-        .chain(retrieved)
-        .chain(undeclared)
-        .chain([channel("user turns".into(), &policy.user_label, Arrival::Shown)])
-        .collect()
-}
-
-fn names<'a>(sources: impl Iterator<Item = &'a DataSource>) -> Vec<String> {
-    sources.map(|source| source.name.clone()).collect()
 }
 
 impl Sink<'_> {

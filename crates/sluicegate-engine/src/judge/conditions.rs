@@ -83,8 +83,11 @@ pub(super) fn limits(step: &Step<'_>, tool: &Tool, arguments: &Value) -> Result<
         .into_iter()
         .flatten()
         .filter(|(key, _)| tree.and_then(|tree| tree.under_key(key)).is_none());
-    let lists_payees = !tester.spending.is_empty() && unlisted.any(|(_, value)| one_or_many(value).len() > 1);
-    let holds = failures == 0 && !lists_payees && !multiplies_an_amount(&pairs, |argument| argument.always.as_ref());
+    // An argument that the policy does not list might be a further recipient, or a list of payees.
+    let limits_people = tool.declared_arguments().iter().any(|one| one.always.is_some() && one.names_people());
+    let may_add_people =
+        unlisted.any(|(_, value)| limits_people || (!tester.spending.is_empty() && one_or_many(value).len() > 1));
+    let holds = failures == 0 && !may_add_people && !multiplies_an_amount(&pairs, |argument| argument.always.as_ref());
     Ok((budgets::have_room(step, &tester.spending)? && holds, tester.spending))
 }
 

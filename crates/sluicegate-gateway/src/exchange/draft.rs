@@ -253,7 +253,7 @@ impl<'d> Draft<'d> {
         let label = ops::call_label(step, &reply);
         let Some(arguments) = reply.arguments else {
             let message = reply.message.unwrap_or_default();
-            entries.extend(reply.approval.is_some().then(|| Entry::Waiting(key, Some(reply.call_id))));
+            entries.extend(reply.approval.is_some().then_some(Entry::Waiting(key, Some(reply.call_id))));
             return Ok(match reply.approval.filter(|approval| approval.status == ApprovalStatus::Pending) {
                 Some(approval) => Fate::Waiting(approval.id, message),
                 None => Fate::refused(message, reply.stop, &reply.violations),

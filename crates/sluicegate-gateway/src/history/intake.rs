@@ -16,6 +16,9 @@ use super::render::render;
 use crate::dialects::{Dialect, Fragment, Kind, Part, Piece};
 use crate::exchange::Terms;
 
+/// A piece that the session has not seen, with its key.
+type NewPiece<'r, 'a> = (&'r Piece<'a>, Digest);
+
 /// A request whose history has been taken in.
 pub(crate) struct Opened {
     pub session: SessionId,
@@ -149,7 +152,7 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
         reading: &Reading<'r, 'a>,
         ledger: &Ledger,
         heritage: &Heritage,
-    ) -> Result<(Vec<(&'r Piece<'a>, Digest)>, History), Halt> {
+    ) -> Result<(Vec<NewPiece<'r, 'a>>, History), Halt> {
         let mut history = History {
             declared: self.terms.declared.clone(),
             inherited: heritage.label.clone(),

@@ -1,10 +1,13 @@
 //! SQL, values and rows that suit both databases.
 
-use std::{borrow::Cow, str::FromStr};
+use std::borrow::Cow;
+use std::str::FromStr;
 
 use jiff::Timestamp;
 use sluicegate_api::ids::{ApprovalId, CallId, Name, SessionId, ToolName, VariableId};
-use sqlx::{Decode, Postgres, Row as _, Sqlite, Type, postgres::PgRow, sqlite::SqliteRow};
+use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{Decode, Postgres, Row as _, Sqlite, Type};
 
 use crate::{Error, Result};
 
@@ -54,7 +57,7 @@ value_from! {
     i64 => Value::Int;
     usize => |size| Value::Int(i64::try_from(size).unwrap_or(i64::MAX));
     Timestamp => |time: Timestamp| Value::Int(time.as_millisecond());
-    &str, &SessionId, &ApprovalId, &CallId, &ToolName, &Name, VariableId => |text| Value::from(format!("{text}"));
+    &str, &SessionId, &ApprovalId, &CallId, &ToolName, &Name, VariableId => |text| Value::from(ToString::to_string(&text));
     String => |text| Value::from(Some(text));
     Option<String> => |text: Option<String>| Value::Text(text.map(Cow::Owned));
     &[u8] => |bytes: &[u8]| Value::from(bytes.to_vec());

@@ -50,12 +50,12 @@ fn edit(agent: &mut Agent, earlier: &[Vec<Value>], random: &mut StdRng) -> bool 
         2 => history.truncate(at + 1),
         3 => history.clone_from(earlier.choose(random).unwrap()),
         // A summary in place of the start, the middle or the end, with one message after it that the gateway wrote.
-        4 if history[at..end].iter().any(|message| message["role"] == "user" && message["content"].is_string()) => {
-            if history[end..].iter().any(|message| message["role"] == "assistant") || end == history.len() {
-                let summary = summary(&history[at..end], number);
-                history.splice(at..end, [json!({"role": "user", "content": summary})]);
-                return true;
-            }
+        4 if history[at..end].iter().any(|message| message["role"] == "user" && message["content"].is_string())
+            && (history[end..].iter().any(|message| message["role"] == "assistant") || end == history.len()) =>
+        {
+            let summary = summary(&history[at..end], number);
+            history.splice(at..end, [json!({"role": "user", "content": summary})]);
+            return true;
         }
         5 => return add_text(&mut history[at], &everything),
         6 => {

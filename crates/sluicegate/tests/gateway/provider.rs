@@ -86,6 +86,7 @@ pub struct Provider {
     received: Arc<Mutex<Vec<Received>>>,
     replies: Arc<AtomicUsize>,
     /// Each reply that has stalled holds a clone, until its client hangs up.
+    #[allow(clippy::redundant_allocation, reason = "clones of the provider must not count")]
     stalled: Arc<Arc<()>>,
 }
 
