@@ -27,8 +27,10 @@ pub(crate) fn gather(
         })?;
         if seen.insert(real) {
             let included = Document::parse(&text, &path.display().to_string())?;
+            // The first glob wins, so a file comes before those that it includes.
+            let place = found.len();
             gather(&included, (&path, &included.read::<PolicyFile>()?.include), seen, found)?;
-            found.push(included);
+            found.insert(place, included);
         }
     }
     Ok(())

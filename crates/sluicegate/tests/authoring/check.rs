@@ -69,6 +69,17 @@ fn a_policy_includes_shared_files_and_its_own_entries_hold() {
 }
 
 #[test]
+fn an_included_files_globs_come_before_those_that_it_includes() {
+    let folder = Folder::with(&[
+        ("p.yaml", "include: [team.yaml]"),
+        ("team.yaml", "include: [base.yaml]\ntools: {'delete_*': {deny: true}}"),
+        ("base.yaml", "tools: {'*': {}}"),
+        ("s.yaml", "policy: p.yaml\nscenarios: [{name: a, steps: [{call: delete_all, expect: {decision: deny}}]}]"),
+    ]);
+    folder.run(&["replay", "s.yaml"]).exits(0).says("1 passed");
+}
+
+#[test]
 fn a_star_that_is_no_wildcard_is_pointed_out() {
     let policy = "tools: {write: {cases: [{when: {path: ['*.env']}, deny: true}]}}";
     Folder::with(&[("p.yaml", policy)])
