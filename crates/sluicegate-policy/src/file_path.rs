@@ -44,6 +44,8 @@ pub struct PathGlob {
     exact: Pattern,
     /// For [`Self::may_mean`]: in plain spelling and, unless it is absolute, under any folder.
     loose: Pattern,
+    /// What an absolute glob is from each folder on its way, since any of them may be the working directory.
+    tails: Vec<Pattern>,
 }
 
 impl PathGlob {
@@ -51,17 +53,25 @@ impl PathGlob {
         let resolved = resolve(text)?;
         let place = if resolved.starts_with('/') || resolved.starts_with("**/") { "" } else { "**/" };
         let loose = format!("{place}{}", plain(resolved.trim_start_matches("../")));
-        Some(Self { exact: Pattern::new(&resolved).ok()?, loose: Pattern::new(&loose).ok()? })
+        let tails: Vec<Pattern> = loose
+            .match_indices('/')
+            .map(|(slash, _)| &loose[slash + 1..])
+            .filter(|tail| loose.starts_with('/') && !tail.trim_matches(['*', '/']).is_empty())
+            .filter_map(|tail| Pattern::new(tail).ok())
+            .collect();
+        Some(Self { exact: Pattern::new(&resolved).ok()?, loose: Pattern::new(&loose).ok()?, tails })
     }
 
     pub(crate) fn has_wildcard(&self) -> bool {
         self.exact.as_str().contains(['*', '?', '['])
     }
 
-    /// No wildcard stands for `..`, so a path that leaves the working directory matches only a glob that does too.
+    /// No wildcard stands for `..` or the root, so a path that leaves the working directory matches only a glob that does too.
     pub(crate) fn matches(&self, resolved: &str) -> bool {
         let depth = |path: &str| path.split('/').take_while(|name| *name == "..").count();
-        depth(resolved) == depth(self.exact.as_str()) && self.exact.matches_with(resolved, OPTIONS)
+        resolved.starts_with('/') == self.exact.as_str().starts_with('/')
+            && depth(resolved) == depth(self.exact.as_str())
+            && self.exact.matches_with(resolved, OPTIONS)
     }
 
     /// Whether the path, the folder that it names or one that it lies in could match, on any file system.
@@ -72,9 +82,11 @@ impl PathGlob {
         let path =
             without_dots(&names.map(|name| if name.is_empty() { "." } else { name }).collect::<Vec<_>>().join("/"));
         let path = if spelt.starts_with('/') { format!("/{path}/") } else { format!("{path}/") };
-        let mut folders = path.match_indices('/').flat_map(|(end, _)| [&path[..end], &path[..=end]]);
+        let folders: Vec<&str> = path.match_indices('/').flat_map(|(end, _)| [&path[..end], &path[..=end]]).collect();
+        let covers = |glob: &Pattern| folders.iter().any(|folder| glob.matches_with(folder, OPTIONS));
         // Where a path that climbs ends up depends on a working directory that only the tool knows.
-        (climbs(resolved) && self.loose.as_str().starts_with('/'))
-            || folders.any(|folder| self.loose.matches_with(folder, OPTIONS))
+        ((climbs(resolved) || climbs(&path)) && self.loose.as_str().starts_with('/'))
+            || covers(&self.loose)
+            || (!path.starts_with('/') && self.tails.iter().any(covers))
     }
 }

@@ -105,6 +105,8 @@ scenarios:
       - {call: write_file, arguments: {path: ./.env.local}, expect: *forbidden}
       - {call: write_file, arguments: {path: /tmp/../etc/passwd}, expect: *forbidden}
       - {call: write_file, arguments: {path: ../../etc/passwd}, expect: *forbidden}
+      - {call: write_file, arguments: {path: "%2e%2e/etc/passwd"}, expect: *forbidden}
+      - {call: write_file, arguments: {path: etc/passwd}, expect: *forbidden}
       - {call: write_file, arguments: {path: /work/secrets/a/b}, expect: *forbidden}
       - {call: write_file, arguments: {path: [a.txt, .env]}, expect: *forbidden}
       - {call: write_file, arguments: {path: 5}, expect: *forbidden}
@@ -116,6 +118,7 @@ scenarios:
       - {call: edit, arguments: {path: docs/a.md}, expect: *runs}
       - {call: edit, arguments: {path: src/../.env}, expect: *asks}
       - {call: edit, arguments: {path: ../other/a.md}, expect: *asks}
+      - {call: edit, arguments: {path: /other/a.md}, expect: *asks}
       - {call: edit, arguments: {path: ~/a.md}, expect: *asks}
       - {call: edit, arguments: {path: SRC/b.rs}, expect: *asks}
 
