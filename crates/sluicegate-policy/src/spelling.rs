@@ -26,10 +26,15 @@ fn plain_value(value: &Typed) -> Option<String> {
     Some(decimal(&text).map_or(text, |number| number.to_string()))
 }
 
+/// The names in a URL's path, each without the parameters that follow a `;`.
+fn names(url: &Location) -> Vec<String> {
+    let path = plain(url.rest.split(['?', '#']).next().unwrap_or_default());
+    path.split(['/', '\\']).map(|name| name.split(';').next().unwrap_or(name).to_owned()).collect()
+}
+
 /// The page that a URL asks for, ending in a slash.
 fn page(url: &Location) -> String {
-    let path = plain(url.rest.split(['?', '#', ';']).next().unwrap_or_default()).replace('\\', "/");
-    format!("{}/", without_dots(&path).trim_end_matches('/'))
+    format!("{}/", without_dots(&names(url).join("/")).trim_end_matches('/'))
 }
 
 impl Pattern {
@@ -47,7 +52,9 @@ impl Pattern {
                     let host = url.host.split(':').next().filter(|_| !site.host.contains(':')).unwrap_or(&url.host);
                     let (listed, asked) = (page(listed), page(url));
                     let folder = listed.strip_suffix("*/").or((listed == "/").then_some("/"));
-                    site.matches(host) && folder.map_or(listed == asked, |folder| asked.starts_with(folder))
+                    // Servers differ on which name a `..` undoes, so it could lead to any page.
+                    let climbs = names(url).iter().any(|name| name == "..");
+                    site.matches(host) && (climbs || folder.map_or(listed == asked, |folder| asked.starts_with(folder)))
                 }
                 _ => false,
             }

@@ -135,6 +135,9 @@ scenarios:
       - {call: fetch, arguments: {url: "https://code.example/docs"}, expect: *runs}
       - {call: fetch, arguments: {url: "http://EVIL.example:8080/a"}, expect: *forbidden}
       - {call: fetch, arguments: {url: "http://code.example/x/../%41dmin?a"}, expect: *forbidden}
+      - {call: fetch, arguments: {url: "https://code.example/x;/../admin/a"}, expect: *forbidden}
+      - {call: fetch, arguments: {url: "https://code.example/x%2fy/../admin/a"}, expect: *forbidden}
+      - {call: fetch, arguments: {url: "https://code.example/;x/admin/a"}, expect: *forbidden}
 
   - name: a dry run waives neither
     steps:
