@@ -26,6 +26,9 @@ scenarios:
       - {call: book, arguments: {day: "[${due}]"}, expect: {message_includes: parse_date}}
       - {call: parse_date, arguments: {text: "[${due}] [${event}]"}, returns: &day [{content: A day.}], expect: {hidden: [false]}}
       - {call: parse_date, arguments: {text: "[${due}] [${page}]"}, returns: *day, expect: {hidden: [true]}}
+      - child: helper
+      - {in: helper, call: parse_date, arguments: {text: "[${due}]"}, returns: *day, expect: {hidden: [false]}}
+      - {in: helper, call: parse_date, arguments: {text: "[${page}]"}, returns: *day, expect: {hidden: [true]}}
 
   - name: a failed call gives its count back, once, and an open one does not
     steps:

@@ -210,11 +210,10 @@ impl Assessment<'_, '_> {
         let Some(rule) = self.rule() else { return OnResult::default() };
         let own = rule.result_label(&step.session().principals);
         let is_unnamed = |variable: &Variable| {
-            let source = variable.meta.origin.tool.as_ref().map(ToolName::as_str).or(variable
-                .meta
-                .source
-                .as_ref()
-                .map(Name::as_str));
+            let origin = &variable.meta.origin;
+            let tool_in_parent = origin.origin.as_ref().and_then(|event| event.tool.as_ref());
+            let tool = origin.tool.as_ref().or(tool_in_parent).map(ToolName::as_str);
+            let source = tool.or(variable.meta.source.as_ref().map(Name::as_str));
             rule.sanitizes.as_ref().is_some_and(|named| source.is_none_or(|source| !named.contains(source)))
         };
         OnResult {
