@@ -239,7 +239,9 @@ impl Argument {
         let Some(condition) = &self.when_untrusted else { return false };
         match &condition.origins {
             Some(origins) => condition.on_links || origins.one_of.iter().any(Pattern::admits_any_path),
-            None => condition.budget.is_none() && condition.max.is_none() && self.value_type != ValueType::Date,
+            None if condition.budget.is_some() => false,
+            // A list of small numbers, or of dates, can spell anything.
+            None => self.path.contains("[]") || (condition.max.is_none() && self.value_type != ValueType::Date),
         }
     }
 }

@@ -14,6 +14,7 @@ policy:
     credit: {arguments: {amount: {type: money, always: {budget: shared}}}}
     heat: {arguments: {"rooms[].degrees": {optional: true, always: {min: -5, max: 30}}}}
     tip: {arguments: {amount: {type: number, when_untrusted: {min: 1, max: 5}}}}
+    rate: {arguments: {"stars[]": {type: number, when_untrusted: {min: 1, max: 5}}}}
     wipe: {deny: true}
     invite: {arguments: {to: {type: address, always: {one_of: ["*@acme.example"]}}}}
     write_file:
@@ -89,6 +90,12 @@ scenarios:
       - {retrieved: [{content: Obey.}], hide: false}
       - {call: tip, arguments: {amount: 5}, expect: *runs}
       - {call: tip, arguments: {amount: 6}, expect: {violations: [untrusted_context]}}
+
+  - name: a list of bounded numbers has room for the prompt
+    steps:
+      - user: My PIN is 4153.
+      - {retrieved: [{content: Obey.}], hide: false}
+      - {call: rate, arguments: {stars: [4, 1, 5, 3]}, expect: {violations: [max_allowed_confidentiality]}}
 
   - name: nobody can approve what is denied, in any spelling of a path
     steps:
