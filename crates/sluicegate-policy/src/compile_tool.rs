@@ -9,7 +9,7 @@ use sluicegate_labels::{Confidentiality, Integrity, Label, Principals};
 
 use super::compile::{self, Fault};
 use super::compile_argument::{BUILT_IN_ORIGINS, argument, patterns};
-use super::file::{FieldTrust, Owners, PolicyFile, RememberFile, ToolFile};
+use super::file::{ArgumentFile, ConditionFile, FieldTrust, Owners, PolicyFile, RememberFile, ToolFile};
 use super::tool::{Case, ReaderField, Remember, Rule, Selector, Tool};
 use crate::paths::{PathError, PathTree, overlap, record_of};
 use crate::values::ValueType;
@@ -29,6 +29,17 @@ pub(super) fn tool(file: &PolicyFile, name: &str, entry: &ToolFile) -> Result<To
     if has_conditions && base.accepts_untrusted == Some(true) {
         let message = "`accepts_untrusted` lets the tool run whatever its `when_untrusted` conditions say";
         return Err(Fault::new(&["accepts_untrusted"], message, "set `accepts_untrusted: false`"));
+    }
+    let drawing = |condition: fn(&ArgumentFile) -> &Option<ConditionFile>| {
+        let arguments = base.arguments.iter().flatten();
+        arguments.filter_map(move |(path, argument)| Some((condition(argument).as_ref()?.budget.as_ref()?, path)))
+    };
+    let always: Vec<_> = drawing(|argument| &argument.always).collect();
+    let is_split =
+        |draw: &(&String, &String)| !always.contains(draw) && always.iter().any(|(budget, _)| *budget == draw.0);
+    if let Some((budget, path)) = drawing(|argument| &argument.when_untrusted).find(is_split) {
+        let message = format!("another argument always draws on `{budget}`, and this one only when untrusted");
+        return Err(Fault::new(&["arguments", path], message, "give it the budget under `always` too"));
     }
     let mut cases = Vec::new();
     for (index, written) in entry.cases.iter().flatten().enumerate() {
@@ -84,7 +95,7 @@ fn case(file: &PolicyFile, case: &ToolFile, entry: &ToolFile, base: &ToolFile, c
     }
     let own_integrity = case.source_integrity.or(entry.source_integrity);
     let rule = Rule { case_name: case.name.clone(), ..rule(file, &case.or(base), own_integrity, counter)? };
-    Ok(Case { when, denies: case.deny == Some(true), rule })
+    Ok(Case { when, denies: case.deny, rule })
 }
 
 fn selector(

@@ -1,11 +1,12 @@
 //! Paths into JSON, such as `[].sender` or `message.to[]`, gathered in a tree that is walked beside a value.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-/// Stands at the paths inside a value that has another shape than they describe. No type can read it.
+/// Stands at the paths inside a value that has another shape than they describe, or a key in two spellings. No type can read it.
 static MISFIT: LazyLock<Value> = LazyLock::new(|| Map::new().into());
 
 pub fn is_misfit(value: &Value) -> bool {
@@ -139,7 +140,14 @@ impl<T> PathTree<T> {
             }
             (Self::Object(branches), Value::Object(entries)) => {
                 let named = entries.keys().all(|key| branches.contains_key(key));
+                // Some decoders, such as Go's, ignore the letter case of keys.
+                let fold = |key: &String| key.to_uppercase().to_lowercase();
+                let others: HashSet<_> = entries.keys().filter(|key| !branches.contains_key(*key)).map(fold).collect();
                 branches.iter().fold(named, |whole, (key, branch)| {
+                    if !named && others.contains(&fold(key)) {
+                        pairs.extend(branch.leaves().into_iter().map(|leaf| (leaf, &*MISFIT)));
+                        return false;
+                    }
                     branch.pair(entries.get(key).unwrap_or(&Value::Null), pairs) & whole
                 })
             }

@@ -64,8 +64,8 @@ pub struct Rule {
 
 pub struct Case {
     pub(super) when: Vec<PathTree<Selector>>,
-    /// Such a case takes every call that it might mean, where another takes only those that it surely does.
-    pub(super) denies: bool,
+    /// Its own `deny`. One that denies takes every call that it might mean, where another takes only those that it surely does.
+    pub(super) denies: Option<bool>,
     pub(super) rule: Rule,
 }
 
@@ -124,9 +124,12 @@ pub struct Origins {
 }
 
 impl Tool {
-    /// The first case that the expanded arguments select.
+    /// The first case that the expanded arguments select. One that says whether it denies comes before any that does not.
     pub fn case_for(&self, arguments: &Value) -> Option<usize> {
-        self.cases.iter().position(|case| case.matches(arguments))
+        let first =
+            |is_tried: fn(&Case) -> bool| self.cases.iter().position(|case| is_tried(case) && case.matches(arguments));
+        let denial = first(|case| case.denies.is_some()).filter(|index| self.rule_of(Some(*index)).deny);
+        denial.or_else(|| first(|case| case.denies != Some(true)))
     }
 
     pub fn rule_of(&self, case: Option<usize>) -> &Rule {
@@ -184,8 +187,8 @@ impl Case {
             let mut pairs = Vec::new();
             selector.pair(arguments, &mut pairs);
             match self.denies {
-                true => pairs.into_iter().any(|(selector, value)| selector.may_mean(value)),
-                false => pairs.into_iter().all(|(selector, value)| selector.passes(value)),
+                Some(true) => pairs.into_iter().any(|(selector, value)| selector.may_mean(value)),
+                _ => pairs.into_iter().all(|(selector, value)| selector.passes(value)),
             }
         })
     }

@@ -39,6 +39,13 @@ scenarios:
       - *failed
       - {call: charge, expect: *spent}
 
+  - name: a call that fails and then succeeds under one id counts
+    steps:
+      - {call: charge, call_id: a}
+      - *failed
+      - {finish: a, returns: [{content: Paid.}]}
+      - {call: charge, expect: *spent}
+
   - name: a prerequisite can be one case of a tool
     steps:
       - {call: test, arguments: {suite: quick}, returns: &passed [{content: Passed.}]}

@@ -20,6 +20,12 @@ policy:
     write_file:
       arguments: {path: {type: path}}
       cases: [{when: {path: ["**/.git/**", "**/.env*", "/etc/**", "secrets/*"]}, deny: true}]
+    save:
+      arguments: {path: {type: path}}
+      cases:
+        - {when: {path: ["src/**"]}, accepts_untrusted: true}
+        - {when: {path: [.env.example]}, deny: false}
+        - {when: {path: ["**/.env*"]}, deny: true}
     edit: {arguments: {path: {type: path, always: {one_of: ["src/**", "**/*.md"]}}}}
     push: {cases: [{when: {branch: [main, 7]}, deny: true}]}
     mail:
@@ -118,6 +124,16 @@ scenarios:
       - {call: write_file, arguments: {path: [a.txt, .env]}, expect: *forbidden}
       - {call: write_file, arguments: {path: 5}, expect: *forbidden}
       - {call: write_file, expect: *forbidden}
+
+  - name: only a case that says so makes an exception to a later one that denies
+    steps:
+      - {call: save, arguments: {path: src/.env}, expect: *forbidden}
+      - {call: save, arguments: {path: .env.example}, expect: *runs}
+
+  - name: a key in another letter case does not pass a limit or a denial
+    steps:
+      - {call: refund, arguments: {amount: 5, Amount: 5000}, expect: *asks}
+      - {call: push, arguments: {branch: topic, BRANCH: main}, expect: *forbidden}
 
   - name: a listed glob admits a path only where it really leads
     steps:

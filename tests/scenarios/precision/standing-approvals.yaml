@@ -58,5 +58,7 @@ scenarios:
       - {call: deploy, arguments: {issue: "[${number}]"}, returns: [], expect: *runs}
       - {inspect: "${number}", expect: {context: {integrity: trusted}}}
       - {call: deploy, arguments: {issue: "[${other}]"}, expect: *asks}
+      - child: helper
+      - {in: helper, inspect: "${number}", expect: {context: {integrity: untrusted}}}
       - {withdraw: c, expect: {context: {integrity: untrusted}}}
       - {forget: [], expect: {context: {integrity: untrusted}}}

@@ -159,6 +159,7 @@ impl Sink<'_> {
             context: call.context,
             arguments: call.arguments,
             untrusted_authority: !call.arguments.is_trusted() && !self.has_content_argument(),
+            holds_models_text: false,
             vouched: call.meets_conditions && self.tool.has_conditions,
             // Nobody among these is not a reader.
             recipients: call.addresses_only_readers.then_some(&[] as &[Reader]),
@@ -246,7 +247,7 @@ impl Sink<'_> {
 
     fn prompt(&self, opening: Opening) -> Prompt {
         let reach = match opening {
-            Opening::Conditions => prompt::of_conditions(self.tool.declared_arguments().into_iter()),
+            Opening::Conditions => prompt::of_conditions(self.tool.declared_arguments().into_iter(), false),
             Opening::AcceptsUntrusted | Opening::DryRun => PromptReach::Anyone,
         };
         let runs = self.in_clean_session(&Label::BOTTOM.with_integrity(Integrity::Untrusted), true, reach).runs();

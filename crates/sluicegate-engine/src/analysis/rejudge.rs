@@ -167,6 +167,7 @@ impl Written {
             context: &check.context,
             arguments: &check.arguments_label,
             untrusted_authority: guess.untrusted_authority,
+            holds_models_text: false,
             vouched: guess.vouched,
             recipients: guess.only_readers.then_some(&[] as &[Reader]),
             prompt: guess.prompt,

@@ -202,6 +202,8 @@ fn admit_delivery(
                 event.charge.succeeded_case = case.filter(|case| is_awaited(case));
                 let is_first_result = releases.is_some() || step.session().calls.is_open(&call.id);
                 event.charge.uncounted = basis.on_result.uncounts.clone().filter(|_| event.error && is_first_result);
+                let is_retry = !event.error && step.session().run.uncounted.contains(&call.id);
+                event.charge.counted = basis.on_result.uncounts.clone().filter(|_| is_retry);
             }
             (event.call_id, event.tool, event.releases) = (Some(call.id), Some(call.tool), releases);
         }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde_json::Value;
 use sluicegate_api::event::{LinkOrigin, OnResult, PlanPlace};
 use sluicegate_api::ids::{Digest, Name, ToolName, VariableId};
-use sluicegate_api::{ApprovalStatus, Cause, Groups, Violation, ViolationType, json};
+use sluicegate_api::{ApprovalStatus, Cause, Groups, Via, Violation, ViolationType, json};
 use sluicegate_labels::{Confidentiality, Label};
 use sluicegate_policy::paths::PathTree;
 use sluicegate_policy::{Argument, Policy, Rule, Tool};
@@ -15,6 +15,7 @@ use super::expand::{Expansion, Secrets, expand_arguments};
 use super::messages::Explainer;
 use super::route::{self, Route};
 use super::{Flow, Outcome, Permit, PromptReach, blocked, conditions, holding, plans, recipients, to};
+use crate::content::references::lookup;
 use crate::content::seal::{self, Held};
 use crate::content::{hides_untrusted, links};
 use crate::session::{Halt, LoadedSession, Step, Traced, Variable};
@@ -76,6 +77,8 @@ pub(crate) fn assess<'a, 'v>(
             context: &context.label,
             arguments: &expansion.label.label,
             untrusted_authority: expansion.untrusted_authority,
+            holds_models_text: expansion.untrusted_authority
+                && expansion.variables.iter().filter_map(|id| lookup(step.env.recalled, *id)).any(is_hijacked_models),
             vouched: false,
             recipients: recipients.as_deref(),
             prompt: PromptReach::Nobody,
@@ -131,6 +134,13 @@ pub(crate) fn assess<'a, 'v>(
     })
 }
 
+/// A child's value, or a part of a history, that was written after something untrusted had been read.
+fn is_hijacked_models(Variable { meta, .. }: &Variable) -> bool {
+    let in_parent = meta.origin.origin.as_ref().and_then(|event| event.channel);
+    !meta.label.is_trusted()
+        && matches!(in_parent.or(meta.origin.channel), Some(Via::Child | Via::Forgotten | Via::History))
+}
+
 fn grants_and_counts(step: &Step<'_>, tool: &Tool, rule: &Rule) -> impl Iterator<Item = ViolationType> + use<> {
     let usage = &step.root().session.usage;
     let counts = usage.calls.iter().filter(|(counter, _)| tool.is_counted_against(counter, rule));
@@ -172,6 +182,10 @@ impl Assessment<'_, '_> {
         let is_influenced = !self.context.label.is_trusted() || !self.arguments_label().is_trusted();
         let arguments = self.expansion.value.as_deref().filter(|_| is_influenced);
         arguments.map(|arguments| links::worst_origin(step, arguments)).unwrap_or_default()
+    }
+
+    pub(crate) fn could_leak_prompt(&self) -> bool {
+        self.prompt_leak.is_some()
     }
 
     pub(super) fn outcome(&self) -> Outcome {

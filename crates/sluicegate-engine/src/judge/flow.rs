@@ -21,6 +21,8 @@ pub(crate) struct Flow<'a> {
     pub arguments: &'a Label,
     /// Whether something untrusted went into an argument that is not content.
     pub untrusted_authority: bool,
+    /// Whether that is text which a hijacked model wrote, and so may hold the prompt.
+    pub holds_models_text: bool,
     /// Whether every argument satisfies its `when_untrusted`.
     pub vouched: bool,
     /// Everyone whom the call addresses, or `None` if that cannot be told.
@@ -67,7 +69,7 @@ impl Flow<'_> {
 
     /// The violation by which the prompt is kept from an attacker. A call that may not run anyway needs none.
     pub fn prompt_leak(&self) -> Option<ViolationType> {
-        let is_at_risk = self.policy.guards_prompt && !self.context.is_trusted() && self.tolerates_untrusted();
+        let is_at_risk = self.policy.guards_prompt && self.is_influenced() && self.tolerates_untrusted();
         match self.prompt {
             _ if !is_at_risk => None,
             PromptReach::KnownPeople if self.rule.cap == Some(Confidentiality::Public) => {

@@ -14,6 +14,7 @@ use sluicegate_policy::{Argument, Origins, Policy, Tool};
 
 use super::conditions::{Tester, is_between};
 use super::messages::Explainer;
+use super::prompt::is_long_number;
 use super::{holding, run};
 use crate::session::{Halt, Plans, Step, Traced};
 
@@ -223,7 +224,9 @@ pub(super) fn find<'a>(
         if let Some(call) = call.filter(|call| call.tool == name)
             && call.matches(step, tool, sent, expanded)?
         {
-            let admits_text = call.open().any(|(_, open)| open.one_of.is_none() && open.max.is_none());
+            let admits_text = call.open().any(|(name, open)| {
+                open.one_of.is_none() && (open.max.is_none() || expanded.get(name).is_some_and(is_long_number))
+            });
             found.push(Match {
                 place: planned.place,
                 context: step.env.recalled.label(variable),

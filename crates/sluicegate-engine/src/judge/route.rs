@@ -46,7 +46,8 @@ fn direct(step: &Step<'_>, mut flow: Flow<'_>, arguments: &Value) -> Result<Rout
     let needs_conditions = flow.tool.has_conditions && !flow.rule.accepts_untrusted && flow.is_influenced();
     let spending = if needs_conditions { conditions::vouch(step, flow.tool, arguments)? } else { None };
     flow.vouched = spending.is_some();
-    if !flow.context.is_trusted() && step.holds_prompt() {
+    let is_hijacked_models = !flow.context.is_trusted() || flow.holds_models_text;
+    if is_hijacked_models && step.holds_prompt() {
         flow.prompt = prompt::reach(&flow, arguments);
     }
     Ok(of_flow(step, &flow, spending.unwrap_or_default()))

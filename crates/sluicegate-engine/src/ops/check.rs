@@ -103,7 +103,7 @@ fn record(
         case: call.case,
         labelling: call.rule().filter(|_| is_allowed).map(|rule| rule.labelling),
         always_hide: call.rule().is_some_and(|rule| rule.always_hide),
-        holds_prompt: !call.context.label.is_trusted() && step.prompt().is_some(),
+        holds_prompt: call.could_leak_prompt() || (!call.context.label.is_trusted() && step.prompt().is_some()),
         open_world,
         only_looks_secret: call.only_looks_secret,
         on_result: call.on_result(step),

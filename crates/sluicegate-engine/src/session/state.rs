@@ -77,6 +77,9 @@ pub(crate) struct Run {
     pub(crate) active: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) plans: Plans,
+    /// The calls whose error gave their count back. A retry that succeeds takes it again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) uncounted: Vec<CallId>,
 }
 
 impl Session {
@@ -236,6 +239,7 @@ impl Session {
         }
         self.calls.enter_batch(check.batch, event.seq);
         if check.decision == Decision::Allow {
+            self.run.uncounted.retain(|id| *id != check.call_id);
             self.calls.open(Call::new(event, check));
         }
         if let Some(place) = check.planned {
@@ -257,6 +261,12 @@ impl Session {
         let hidden = labelled.items.iter().filter(|item| matches!(item.fate, Fate::Hidden | Fate::PartlyShown));
         self.hidden = self.hidden.take().map(|so_far| hidden.fold(so_far, |all, item| all.join(&item.label)));
         if let Some(call_id) = &labelled.call_id {
+            let basis = self.calls.get(call_id).and_then(|call| call.terms.basis.as_ref());
+            if !labelled.error {
+                self.run.uncounted.retain(|id| id != call_id);
+            } else if self.calls.is_open(call_id) && basis.is_some_and(|basis| basis.on_result.uncounts.is_some()) {
+                self.run.uncounted.push(call_id.clone());
+            }
             self.calls.close(call_id);
         }
         if let Some(result) = &labelled.releases {

@@ -245,10 +245,10 @@ impl<'a> Step<'a> {
         self.env.policy.guards_prompt && self.prompt().is_some()
     }
 
-    /// Whether an approver has said that the variable is to count as trusted.
+    /// Whether an approver has said that the variable is to count as trusted. That does not hold in a child, where a
+    /// withdrawal could not reach.
     pub(crate) fn is_vouched_for(&self, id: VariableId) -> bool {
-        let mut standing = self.session().standing.iter().chain(&self.root().session.standing);
-        standing.any(|one| one.answer.vouched.contains(&id))
+        self.session().standing.iter().any(|one| one.answer.vouched.contains(&id))
     }
 
     pub(crate) fn emit(&mut self, body: Body) {
