@@ -105,5 +105,7 @@ def running(rig: Rig) -> Iterator[dict[str, Contender]]:
     contenders["LiteLLM"] = Contender(litellm(rig.folder, url))
     with ExitStack() as stack:
         for contender in contenders.values():
-            stack.enter_context(contender.server)
+            contender.server.start()
+            # Asked to stop, LiteLLM waits for its streams, which never end.
+            stack.callback(contender.server.kill)
         yield contenders

@@ -98,7 +98,8 @@ def first_word(contenders: dict[str, Contender], _: int) -> dict[str, Figures]:
 
 
 @contextmanager
-def streams_through(contender: Contender) -> Iterator[None]:
+def streams_through(contender: Contender) -> Iterator[int]:
+    """Yields how many streams are open."""
     body = encode(contender.request("endless-stream", stream=True, messages=[PROMPT]))
     headers = HEADERS | {
         "Host": f"127.0.0.1:{contender.server.port}",
@@ -110,9 +111,7 @@ def streams_through(contender: Contender) -> Iterator[None]:
         assert holder.process.stdin and holder.process.stdout
         holder.process.stdin.write(f"POST {contender.path} HTTP/1.1\r\n{head}\r\n".encode() + body)
         holder.process.stdin.close()
-        if not holder.process.stdout.readline():
-            raise RuntimeError("the streams did not open")
-        yield
+        yield int(holder.process.stdout.readline())
         if holder.process.poll() is not None:
             raise RuntimeError("the streams did not stay open")
 
@@ -138,7 +137,8 @@ def open_streams(contenders: dict[str, Contender], _: int) -> dict[str, Figures]
         for name, service in services.items():
             figures[name]["check p99, streams beside it"] = check_p99_ms(service)
     for name in figures:
-        with streams_through(contenders[name]):
+        with streams_through(contenders[name]) as opened:
+            figures[name]["streams open"] = opened
             if name in services:
                 figures[name]["check p99, streams through it"] = check_p99_ms(services[name])
             else:
