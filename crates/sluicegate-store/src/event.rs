@@ -11,6 +11,8 @@ use crate::{
     keys::{Cipher, Digest, Keys, Place, digest},
 };
 
+const USUAL_EVENT_BYTES: usize = 768;
+
 /// An event to append. It gets the seq after the one before it; a session's first is 1.
 #[derive(Clone)]
 pub struct NewEvent {
@@ -35,7 +37,11 @@ impl NewEvent {
 
 impl From<&event::Event> for NewEvent {
     fn from(event: &event::Event) -> Self {
-        let json = |event: &event::Event| serde_json::to_string(event).expect("an event's keys are all text");
+        let json = |event: &event::Event| {
+            let mut json = Vec::with_capacity(USUAL_EVENT_BYTES);
+            serde_json::to_writer(&mut json, event).expect("an event's keys are all text");
+            String::from_utf8(json).expect("JSON is UTF-8")
+        };
         let (index, erased) = (event.body.index(), event.without_personal_parts());
         Self {
             time: event.time,

@@ -105,7 +105,7 @@ async fn what_a_decision_rests_on_cannot_be_edited_away(store: Store) {
         check(&server, id, "fetch").await.unwrap();
     }
     server.agent.post("/sessions", &json!({"id": "child", "parent": "parent"})).await.unwrap();
-    assert_eq!([pay(&server, "parent", 43.125).await, pay(&server, "child", 43.125).await], [Ok(true); 2]);
+    assert_eq!([pay(&server, "parent", 43.25).await, pay(&server, "child", 43.25).await], [Ok(true); 2]);
     for _ in 0..130 {
         check(&server, "parent", "fetch").await.unwrap();
     }
@@ -114,7 +114,7 @@ async fn what_a_decision_rests_on_cannot_be_edited_away(store: Store) {
 
     tamper(&server, "DELETE FROM snapshots").await;
     server.restart().await;
-    assert_eq!([pay(&server, "parent", 13.76).await, pay(&server, "parent", 13.75).await], [Ok(false), Ok(true)]);
+    assert_eq!([pay(&server, "parent", 13.51).await, pay(&server, "parent", 13.5).await], [Ok(false), Ok(true)]);
     assert_eq!(run(&server, "audit verify").await.0, 0);
 
     tamper(&server, "UPDATE sessions SET parent = NULL; DELETE FROM events WHERE session_id = 'cut' AND seq = 2").await;
