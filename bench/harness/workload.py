@@ -27,7 +27,12 @@ _KINDS: dict[str, Json] = {
     "send_mail": {"source_integrity": "trusted", "requires": ["cap-egress"]},
 }
 TOOLS = {f"{kind}_{number}": rule for kind, rule in _KINDS.items() for number in range(10)}
-POLICY: Json = {"max_tool_hops": 1_000_000_000, "tools": TOOLS}
+# OPA is not told of a prompt, so here the prompt is no secret.
+POLICY: Json = {
+    "max_tool_hops": 1_000_000_000,
+    "user_label": {"integrity": "trusted", "confidentiality": "public"},
+    "tools": TOOLS,
+}
 
 ARGUMENTS = {
     "repository": "acme/widgets",
