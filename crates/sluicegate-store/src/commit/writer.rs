@@ -25,7 +25,7 @@ const QUEUE_LENGTH: usize = 4096;
 const BATCH_COMMITS: usize = 256;
 /// A batch stops growing at this size, which bounds how long a small commit waits behind large ones.
 const BATCH_BYTES: usize = 512 << 10;
-/// How long a commit on Postgres waits for its place in the audit trail, if nobody reads the trail first.
+/// The longest that a commit on Postgres waits for its place in the audit trail, if nobody reads the trail first.
 const PLACE_AFTER: Duration = Duration::from_secs(5);
 /// A database that has stopped answering must not hold up a shutdown for long.
 const LAST_PLACEMENT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -259,6 +259,8 @@ async fn keep_placing(state: Arc<StoreState>, shared: Arc<Shared>) {
             Ok(_) => shared.arrived.notified().await,
             Err(error) => tracing::warn!(%error, "commits could not be given their place in the audit trail yet"),
         }
-        sleep(PLACE_AFTER).await;
+        // Replicas that woke together would each work out the same placement, and all but one would start again.
+        let [chance] = random();
+        sleep(PLACE_AFTER.mul_f64(1.0 - f64::from(chance) / 512.0)).await;
     }
 }
