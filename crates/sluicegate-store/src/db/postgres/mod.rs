@@ -16,6 +16,10 @@ use crate::{Error, Result};
 
 pub const READERS: usize = 8;
 
+/// Starts everything that is sent. sqlx reads bytes only in hex. Compiling a plan takes longer than running any of ours.
+/// Every join of ours follows a key, but on a table without statistics Postgres would read all of it for a hash join.
+const SETTINGS: &str = "SET LOCAL bytea_output = hex; SET LOCAL jit = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off";
+
 /// Starts every transaction that writes, whatever the database's defaults are. The timeouts free its locks if this
 /// replica is cut off. The last statement returns no row.
 pub const WRITE_SETTINGS: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
@@ -23,8 +27,7 @@ pub const WRITE_SETTINGS: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED
     SELECT WHERE set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true) = ''";
 
 pub(super) async fn run(connection: &mut PgConnection, statements: &[Statement]) -> Result<Vec<Row>, Failure> {
-    // Compiling a plan takes longer than running any of ours, and sqlx reads bytes only in hex.
-    let mut script = String::from("SET LOCAL jit = off; SET LOCAL bytea_output = hex");
+    let mut script = String::from(SETTINGS);
     for statement in statements {
         if statement.has_nul() {
             return Err(Failure::Refused(Error::Unavailable("Postgres cannot store U+0000 in text".into())));
