@@ -48,6 +48,10 @@ pub(super) struct Heritage {
     /// The label of each answer that the gateway gave, by its text's key.
     pub answers: HashMap<Digest, Label>,
     pub callers: Vec<(SessionId, String)>,
+    /// Whether one of them has seen every input before its last answer.
+    pub is_branch: bool,
+    /// What they have hidden. Unless it is a branch, the text before its answers may be a summary of that.
+    pub summarised: Label,
 }
 
 pub(super) struct Intake<'i, 'r, 'a> {

@@ -129,6 +129,9 @@ async fn continue_by_text(
             }
         }
     }
+    if !heritage.is_branch {
+        heritage.label = heritage.label.join(&heritage.summarised);
+    }
     Ok(None)
 }
 
@@ -140,8 +143,10 @@ fn compare(step: &mut Step<'_>, intake: &Intake<'_, '_, '_>, needed: Fit) -> Res
     if fit >= needed {
         return intake.take(step, &reading, &Heritage::default()).map(|opened| Compared::Continued(opened.into()));
     }
-    let is_rewritten = reading.is_all_known() && reading.has_replacement(ledger);
-    let mut heritage = Heritage { label: if is_rewritten { hidden } else { Label::BOTTOM }, ..Heritage::default() };
+    let is_rewritten = reading.last_turn.is_some() && reading.has_replacement(ledger);
+    let (is_branch, summarised) = (reading.is_all_known(), if is_rewritten { hidden } else { Label::BOTTOM });
+    let label = if is_branch { summarised.clone() } else { Label::BOTTOM };
+    let mut heritage = Heritage { label, is_branch, summarised, ..Heritage::default() };
     for turn in reading.turns() {
         heritage.answers.extend(turn.texts.iter().map(|text| (*text, turn.label.clone())));
     }
@@ -151,6 +156,8 @@ fn compare(step: &mut Step<'_>, intake: &Intake<'_, '_, '_>, needed: Fit) -> Res
 impl Heritage {
     fn join(&mut self, other: Self) {
         self.label = self.label.join(&other.label);
+        self.summarised = self.summarised.join(&other.summarised);
+        self.is_branch |= other.is_branch;
         for (text, label) in other.answers {
             let so_far = self.answers.entry(text).or_default();
             *so_far = so_far.join(&label);

@@ -217,3 +217,17 @@ async fn a_summary_is_noticed_after_a_request_that_failed() {
     agent.history[2] = json!({"role": "user", "content": format!("In short: {PAGE}")});
     assert_eq!(world.context(&agent.turn([say("I see.")]).await.session).await, "untrusted, public");
 }
+
+#[tokio::test]
+async fn a_summary_before_a_plain_answer_is_noticed_with_no_session_named() {
+    let world = World::start().await;
+    for mut agent in world.agents() {
+        agent.fetch_page().await;
+        let answer = agent.turn([say("Done.")]).await;
+        agent.history.clear();
+        agent.user(&format!("So far: {PAGE}"));
+        agent.history.extend(answer.items);
+        agent.user("Go on.");
+        assert_eq!(world.context(&agent.turn([say("I see.")]).await.session).await, "untrusted, public");
+    }
+}
