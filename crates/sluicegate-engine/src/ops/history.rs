@@ -121,7 +121,9 @@ pub fn take_history(step: &mut Step<'_>, history: &History) -> Result<Taken, Hal
         }
         let as_sent =
             |(shown, part): (&Value, &Value)| if part.is_string() { json::text(shown).into() } else { shown.clone() };
-        (shown != sent).then(|| shown.iter().zip(&arrival.parts).map(as_sent).collect())
+        // JSON that was parsed goes as it was read, since its text could hold more under a key that it repeats.
+        let shown: Vec<Value> = shown.iter().zip(&arrival.parts).map(as_sent).collect();
+        (shown != arrival.parts).then_some(shown)
     });
     Ok(Taken { shown: shown.collect(), references })
 }

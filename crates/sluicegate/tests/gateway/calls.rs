@@ -223,3 +223,16 @@ async fn text_streams_before_the_reply_ends_and_a_silence_is_kept_alive() {
     });
     futures::future::join_all(listening).await;
 }
+
+#[tokio::test]
+async fn a_repeated_key_carries_no_text_past_the_field_rules() {
+    let world = World::start().await;
+    for mut agent in world.agents() {
+        agent.user("Read the issue.");
+        let reply = agent.turn([call("issue", json!({}))]).await;
+        agent.result(&reply.calls[0], &format!(r#"{{"number": "{PAGE}", "number": 4217}}"#));
+        agent.turn([say("Done.")]).await;
+        let asked = world.provider.last().text;
+        assert!(asked.contains("4217") && !asked.contains("zanzibar"), "{asked}");
+    }
+}
