@@ -175,11 +175,11 @@ fn result<'a>(step: &Step<'a>, arrival: &Arrival) -> Result<Option<Labelled<'a>>
     Ok(Some((source, items)))
 }
 
-/// The label of everything that has been hidden from the model.
+/// The label of everything that has been hidden from the model, or cut from its history.
 fn hidden(step: &Step<'_>) -> Label {
-    [&*step.own, step.root()]
-        .into_iter()
-        .fold(Label::BOTTOM, |all, one| all.join(one.session.hidden.as_ref().unwrap_or(&UNKNOWN)))
+    let cut = step.session().forgotten.as_ref().map_or(Label::BOTTOM, |(_, label)| label.clone());
+    let sessions = [&*step.own, step.root()];
+    sessions.into_iter().fold(cut, |all, one| all.join(one.session.hidden.as_ref().unwrap_or(&UNKNOWN)))
 }
 
 /// Counts a label as read, with no content to show for it.
