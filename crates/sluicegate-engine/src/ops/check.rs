@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 use sluicegate_api::event::{Body, Charge, Check, Drawn};
-use sluicegate_api::ids::{CallId, Digest, Name};
+use sluicegate_api::ids::{CallId, Digest, Name, ToolName};
 use sluicegate_api::{
-    ApprovalState, ApprovalStatus, CheckReply, CheckRequest, Decision, Groups, SimulateRequest, Violation,
+    ApprovalState, ApprovalStatus, Cause, CheckReply, CheckRequest, Decision, Groups, SimulateRequest, Violation,
 };
 
 use super::approvals;
@@ -16,11 +16,25 @@ use crate::judge::{Permit, budgets, detail, to};
 use crate::session::{Env, Halt, LoadedSession, Recalled, Session, Step, Traced};
 
 pub fn check(step: &mut Step<'_>, request: &CheckRequest) -> Result<CheckReply, Halt> {
+    check_beside(step, request, &[])
+}
+
+/// Checks a call that the model may make after it has read a result of each of these tools.
+pub(super) fn check_beside(
+    step: &mut Step<'_>,
+    request: &CheckRequest,
+    tools: &[&ToolName],
+) -> Result<CheckReply, Halt> {
     step.begin()?;
     let names = Names::of(step, request)?;
+    let mut context = step.session().context_for(names.batch);
+    for tool in tools {
+        for rule in step.env.policy.tool(tool.as_str()).into_iter().flat_map(|entry| entry.rules()) {
+            context.absorb(&own_label(step, Some(rule), false), || Cause::tool(step.own.next_seq(), tool));
+        }
+    }
 
-    let mut call =
-        assess(step, &request.tool, &request.arguments, step.session().context_for(names.batch), &request.groups)?;
+    let mut call = assess(step, &request.tool, &request.arguments, context, &request.groups)?;
     let settlement = settle(step, &mut call, request.call_id.as_ref(), names.worker);
     let recorded = record(step, request, names, &call, settlement)?;
     Ok(reply(call, recorded))

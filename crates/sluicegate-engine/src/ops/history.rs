@@ -95,7 +95,7 @@ pub fn take_history(step: &mut Step<'_>, history: &History) -> Result<Taken, Hal
 
     let (mut deliveries, mut sent) = (Vec::new(), Vec::new());
     for (arrival, result) in history.arrivals.iter().zip(results) {
-        let is_admitted = result.is_some() || !history.is_only_counted;
+        let is_admitted = !history.is_only_counted || matches!(arrival.author, Author::Tool { .. } | Author::Retriever);
         let (source, items) = result.unwrap_or_else(|| text(step, arrival, &pasted, &everything));
         sent.push((is_admitted, items.iter().map(|(content, _)| content.clone()).collect::<Vec<_>>()));
         let hide = match arrival.author {
@@ -198,10 +198,13 @@ pub enum Offer {
 }
 
 /// Checks a tool that the provider runs. Its calls are never seen, so to offer it is to call it and read its result.
-pub fn offer_hosted_tool(step: &mut Step<'_>, tool: &ToolName) -> Result<Offer, Halt> {
+///
+/// `offered` has all such tools of the request. The model may call them in any order, so the others count as read.
+pub fn offer_hosted_tool(step: &mut Step<'_>, tool: &ToolName, offered: &[ToolName]) -> Result<Offer, Halt> {
     step.begin()?;
-    if step.env.policy.tool(tool.as_str()).is_none_or(|entry| entry.is_glob) {
-        let name = seal::masked_note(step, Some(tool.as_str())).unwrap_or_default();
+    let is_unnamed = |tool: &&ToolName| step.env.policy.tool(tool.as_str()).is_none_or(|entry| entry.is_glob);
+    if let Some(unnamed) = offered.iter().chain([tool]).find(is_unnamed) {
+        let name = seal::masked_note(step, Some(unnamed.as_str())).unwrap_or_default();
         return Ok(Offer::Refused(format!(
             "`{name}` runs at the provider, where Sluicegate cannot see it; leave it out, or name it in the policy's tools"
         )));
@@ -210,7 +213,8 @@ pub fn offer_hosted_tool(step: &mut Step<'_>, tool: &ToolName) -> Result<Offer, 
     let call_id = format!("hosted_{}", step.own.digest_text(tool.as_str())).parse().ok();
     let (session_id, arguments) = (step.session().id.clone(), Value::Object(serde_json::Map::new()));
     let request = CheckRequest { call_id, ..CheckRequest::new(session_id, tool.clone(), arguments) };
-    let reply = super::check(step, &request)?;
+    let others: Vec<_> = offered.iter().filter(|other| *other != tool).collect();
+    let reply = super::check::check_beside(step, &request, &others)?;
     if reply.decision != Decision::Allow {
         return Ok(Offer::Denied(reply.message.unwrap_or_default()));
     }

@@ -63,6 +63,12 @@ pub(crate) trait Dialect: Sync {
     /// Each text of a block that a person may see.
     fn texts<'b>(&self, block: &'b mut Value) -> Vec<(Slot, &'b mut String)>;
 
+    /// Whether an answer needs a blank line before it, if the last one was this many blocks earlier. Clients join
+    /// answers, and the filter has read each alone, so without one the halves of a link could meet.
+    fn needs_break(&self, _distance: usize) -> bool {
+        true
+    }
+
     /// A block in which the gateway says something itself.
     fn text_block(&self, text: &str) -> Value;
 

@@ -72,6 +72,9 @@ pub(super) struct Draft<'d> {
     texts_filtered: usize,
     released: Vec<Released>,
     ids: usize,
+    /// How many blocks the provider has finished, and how many it had at the last answer.
+    pub blocks_read: usize,
+    last_answer: Option<usize>,
     pub label: Label,
     pub shows_hidden: bool,
     pub has_inspected: bool,
@@ -121,6 +124,8 @@ impl<'d> Draft<'d> {
             texts_filtered: 0,
             released: Vec::new(),
             ids: 0,
+            blocks_read: 0,
+            last_answer: None,
             label: Label::BOTTOM,
             shows_hidden: false,
             has_inspected: false,
@@ -133,6 +138,12 @@ impl<'d> Draft<'d> {
     /// Names the model's latest reply.
     pub fn batch(&self) -> Option<Name> {
         format!("{}-{}", self.opened.turn.part(0), self.seen_by_provider).parse().ok()
+    }
+
+    /// What goes before a text that begins now.
+    pub fn lead(&mut self, is_answer: bool) -> &'static str {
+        let last = if is_answer { self.last_answer.replace(self.blocks_read) } else { None };
+        if last.is_some_and(|last| self.dialect.needs_break(self.blocks_read - last)) { "\n\n" } else { "" }
     }
 
     pub fn next_id(&mut self) -> String {
@@ -297,7 +308,8 @@ impl<'d> Draft<'d> {
         let Some(cause) = stop.or(is_last_hop.then(|| "This run has used all of its tool calls.".into())) else {
             return false;
         };
-        let mut block = self.dialect.text_block(&format!("I had to stop before finishing. {cause}"));
+        let text = format!("{}I had to stop before finishing. {cause}", self.lead(true));
+        let mut block = self.dialect.text_block(&text);
         self.fragments.extend(self.dialect.fragments(std::slice::from_ref(&block)));
         let id = self.next_id();
         self.dialect.fit_block(&mut block, &id);

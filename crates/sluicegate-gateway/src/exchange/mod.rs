@@ -9,7 +9,8 @@ mod structured;
 use std::time::Duration;
 
 use serde_json::Value;
-use sluicegate_api::ids::SessionId;
+use sluicegate_api::ids::{SessionId, ToolName};
+use sluicegate_engine::Step;
 use sluicegate_engine::ops::{self, Offer};
 use sluicegate_labels::Label;
 use tokio::time::Instant;
@@ -18,7 +19,7 @@ pub(crate) use self::client::{Client, respond};
 use self::draft::{Draft, Fate};
 use crate::dialects::{Dialect, End, Prompt, Request, Tool};
 use crate::fault::Fault;
-use crate::history::{self, Entry, Ledger, Opened};
+use crate::history::{self, Entry, Ledger, Opened, Place};
 use crate::host::Host;
 use crate::raw::{self, Body};
 use crate::upstream::Call;
@@ -100,6 +101,7 @@ impl<H: Host> Exchange<'_, H> {
         // The engine counts hops too, but not a call of a built-in tool that cannot even be read.
         for hops_left in (0..=self.opened.max_hops).rev() {
             let request = self.write_request(self.offered_tools().await?);
+            self.warn_callers().await?;
             self.ask(request).await?;
             self.settle().await?;
             self.await_approvals().await?;
@@ -111,7 +113,9 @@ impl<H: Host> Exchange<'_, H> {
         if !self.draft.is_saved {
             self.settle().await?;
         }
-        self.report_to_callers().await?;
+        if self.draft.end != End::WithCalls {
+            self.report_to_callers(&self.draft.label, true).await?;
+        }
         let Draft { envelope, shown, end, .. } = &mut self.draft;
         self.client.finish(envelope.take(), shown, *end).await
     }
@@ -120,10 +124,12 @@ impl<H: Host> Exchange<'_, H> {
     async fn offered_tools(&self) -> Result<Vec<&Tool>, Fault> {
         let history = Tool { name: PROVIDER_HISTORY.into(), is_hosted: true, definition: None };
         let hosted = self.request.tools.iter().filter(|tool| tool.is_hosted);
+        let hosted: Vec<&Tool> = self.opened.has_unseen_history.then_some(&history).into_iter().chain(hosted).collect();
+        let names = hosted.iter().map(|tool| tool.name.parse()).collect::<Result<Vec<ToolName>, _>>();
+        let names = names.map_err(|_| Fault::invalid("tools: a tool has no usable name or type"))?;
         let mut withdrawn = Vec::new();
-        for tool in self.opened.has_unseen_history.then_some(&history).into_iter().chain(hosted) {
-            let name = tool.name.parse().map_err(|_| Fault::invalid("tools: a tool has no usable name or type"))?;
-            match self.host.run(&self.opened.session, false, |step| ops::offer_hosted_tool(step, &name)).await? {
+        for (tool, name) in hosted.iter().zip(&names) {
+            match self.host.run(&self.opened.session, false, |step| ops::offer_hosted_tool(step, name, &names)).await? {
                 Offer::Allowed => {}
                 Offer::Denied(_) if tool.definition.is_some() => withdrawn.push(tool.name.clone()),
                 Offer::Denied(message) | Offer::Refused(message) => return Err(Fault::forbidden(message)),
@@ -183,19 +189,26 @@ impl<H: Host> Exchange<'_, H> {
         Ok(())
     }
 
+    /// A sub-agent may fail or be stopped at any point, and its call's result may then quote all that it has had.
+    async fn warn_callers(&self) -> Result<(), Fault> {
+        if self.opened.origin.callers.is_empty() {
+            return Ok(());
+        }
+        let label = self.host.run(&self.opened.session, false, |step| Ok(ops::answer_label(step, true))).await?;
+        self.report_to_callers(&label, false).await
+    }
+
     /// A sub-agent's answer becomes its call's result, which must then have the answer's label.
-    async fn report_to_callers(&self) -> Result<(), Fault> {
-        for (session, call) in &self.opened.origin.callers {
-            history::run_if_live(self.host, session, |step| {
+    async fn report_to_callers(&self, label: &Label, has_finished: bool) -> Result<(), Fault> {
+        let Place { callers, thread, .. } = &self.opened.origin;
+        for (session, call) in callers {
+            let report = |step: &mut Step<'_>| {
+                let entry = Entry::SubAgent { call: call.clone(), thread: *thread, label: label.clone(), has_finished };
                 ops::notes::<Ledger>(step)?;
-                ops::save_notes::<Ledger>(
-                    step,
-                    vec![Entry::Returned(call.clone(), self.draft.label.clone())],
-                    Vec::new(),
-                );
+                ops::save_notes::<Ledger>(step, vec![entry], Vec::new());
                 Ok(())
-            })
-            .await?;
+            };
+            history::run_if_live(self.host, session, report).await?;
         }
         Ok(())
     }

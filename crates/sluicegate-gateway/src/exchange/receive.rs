@@ -77,9 +77,13 @@ impl<H: Host> Exchange<'_, H> {
         self.client.start(&start);
         for block in &blocks {
             if self.is_for_client(block).await? {
-                let block = self.fitted(block);
+                let mut block = self.fitted(block);
+                for (slot, text) in self.dialect.texts(&mut block).into_iter().filter(|(_, text)| !text.is_empty()) {
+                    text.insert_str(0, self.draft.lead(slot.is_answer));
+                }
                 self.draft.unfiltered.push(block);
             }
+            self.draft.blocks_read += 1;
         }
         Ok((envelope, blocks))
     }
@@ -124,7 +128,10 @@ impl<H: Host> Exchange<'_, H> {
                     }
                     Event::Open(block) => self.open_block(&mut state, block)?,
                     Event::Text(slot, piece) => self.add_text(&mut state, slot, &piece).await?,
-                    Event::Close(block) => self.close_block(&mut state, block).await?,
+                    Event::Close(block) => {
+                        self.close_block(&mut state, block).await?;
+                        self.draft.blocks_read += 1;
+                    }
                     Event::End(envelope) if state.open.is_none() && envelope.is_object() => {
                         return Ok((envelope, state.blocks));
                     }
@@ -160,6 +167,7 @@ impl<H: Host> Exchange<'_, H> {
         if state.text.as_ref().is_some_and(|text| text.slot != slot) {
             self.end_text(state).await?;
         }
+        let lead = if state.text.is_none() { self.draft.lead(slot.is_answer) } else { "" };
         let mut text = match (state.text.take(), state.spare.take()) {
             (Some(text), _) => text,
             (None, spare) => {
@@ -169,7 +177,7 @@ impl<H: Host> Exchange<'_, H> {
                 Text { slot, form, screen, written: String::new() }
             }
         };
-        let piece = text.form.split(piece);
+        let piece = text.form.split(lead) + &text.form.split(piece);
         text.written.push_str(&piece);
         let shown = text.form.join(&text.screen.push(&piece).await?);
         state.text = Some(text);

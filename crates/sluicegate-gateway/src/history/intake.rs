@@ -97,11 +97,14 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
         entries.extend(followed.into_iter().map(|key| Entry::Followed(previous, key)));
         entries.extend(labels_prompt.then_some(Entry::PromptLabelled));
         let (is_tainted, mut counted) = (ops::standing(step).has_read_untrusted, HashMap::new());
+        let mut omitted = HashSet::new();
         for (((piece, key), arrival), shown) in new.into_iter().zip(&history.arrivals).zip(taken.shown) {
             let shown = shown.map(|parts| parts.iter().map(ToString::to_string).collect());
             match piece.kind {
                 Kind::Result { id_key, .. } => entries.push(Entry::Answered(piece.object.word(id_key).into())),
-                _ if self.terms.only_counts => {
+                _ if self.terms.only_counts && !matches!(arrival.author, Author::Retriever) => {
+                    // Nothing has labelled it, and it may be a displayed answer.
+                    omitted.extend(matches!(arrival.author, Author::Unknown | Author::Model(_)).then_some(key));
                     counted.extend(shown.map(|shown| (key, shown)));
                     continue;
                 }
@@ -121,7 +124,7 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
         let continued = self.keyed.request.previous.as_ref().and_then(|id| ledger.turn_within(id, self.keyed.dialect));
         Ok(Opened {
             session,
-            fragments: render(self.dialect, reading, ledger, shown),
+            fragments: render(self.dialect, reading, ledger, shown, &omitted),
             previous: continued.map(|turn| turn.provider_id.clone()),
             turn,
             origin: Place {
@@ -179,7 +182,8 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
                     let id = piece.object.word(id_key);
                     history.has_replacement |= ledger.answered.contains(&*id);
                     let call_id = ledger.call(&id, self.keyed.dialect).map(|call| call.checked_as.clone());
-                    let returned = ledger.returned.get(&*id).cloned().unwrap_or_default();
+                    let labels = ledger.returned.get(&*id).into_iter().flat_map(HashMap::values);
+                    let returned = labels.fold(Label::BOTTOM, |all, label| all.join(label));
                     Author::Tool { call_id, is_error, has_unknown_parts, returned }
                 }
                 Kind::Answer { .. } | Kind::Aside { .. } => {

@@ -80,8 +80,8 @@ pub(crate) enum Entry {
     Reply(Digest, TurnId, String),
     /// The id under which a tool with these arguments waits for a person, or that it no longer does.
     Waiting(Digest, Option<CallId>),
-    /// A sub-agent answered this call with this label.
-    Returned(String, Label),
+    /// The label of a sub-agent's answer to a call or, until it has finished, of all that it has had.
+    SubAgent { call: String, thread: TurnId, label: Label, has_finished: bool },
     /// This turn or piece came once the model had read something untrusted.
     Tainted(Digest),
     /// Everything tainted has left the model's history. These turns leave a note in their place.
@@ -101,7 +101,8 @@ pub(crate) struct Ledger {
     pub(super) answered: HashSet<String>,
     /// For each turn whose calls are all open: the digest of its request, and its reply.
     pub(super) replies: HashMap<TurnId, (Digest, String)>,
-    pub(super) returned: HashMap<String, Label>,
+    /// For each call: the label of each sub-agent that is under way, and under `None` that of the answers.
+    pub(super) returned: HashMap<String, HashMap<Option<TurnId>, Label>>,
     pub(super) threads_showing_hidden: HashSet<TurnId>,
     pub(super) tainted: HashSet<Digest>,
     /// Each turn and piece that has been cut, with its note, and how many cuts there have been.
@@ -181,8 +182,10 @@ impl Notes for Ledger {
                 self.cuts += 1;
             }
             Entry::PromptLabelled => self.has_labelled_prompt = true,
-            Entry::Returned(call, label) => {
-                let so_far = self.returned.entry(call).or_default();
+            Entry::SubAgent { call, thread, label, has_finished } => {
+                let labels = self.returned.entry(call).or_default();
+                labels.remove(&Some(thread));
+                let so_far = labels.entry(Some(thread).filter(|_| !has_finished)).or_default();
                 *so_far = so_far.join(&label);
             }
         }

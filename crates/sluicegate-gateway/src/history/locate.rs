@@ -1,5 +1,6 @@
 //! Finds the session that a request belongs to, and takes its history in there.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use axum::http::StatusCode;
@@ -99,7 +100,15 @@ fn answer_marks(keyed: &Keyed<'_, '_>) -> Vec<Digest> {
 /// What comparing a history with a session showed.
 enum Compared {
     Continued(Box<Opened>),
-    Left { fit: Fit, heritage: Heritage },
+    Left(Left),
+}
+
+/// A session that a history has not been taken into.
+struct Left {
+    fit: Fit,
+    /// Whether the history has every input that the session's turn answered.
+    is_whole: bool,
+    heritage: Heritage,
 }
 
 /// Continues a conversation that has only its answers to be known by.
@@ -112,21 +121,32 @@ async fn continue_by_text(
     heritage: &mut Heritage,
 ) -> Result<Option<Opened>, Fault> {
     let mut seen = HashSet::new();
+    let last = intake.keyed.request.pieces.iter().rfind(|piece| !is_system(piece));
+    let is_handoff = last.is_some_and(|piece| assistant_id(piece).is_some());
     for mark in answer_marks(intake.keyed) {
         let sessions = host.sessions_marked(mark, MAX_CANDIDATES).await?.into_iter();
-        // Each with how well it may yet fit. The best is tried next, and of those the latest.
-        let mut candidates: Vec<_> =
-            sessions.filter(|session| seen.insert(session.clone())).map(|session| (Fit::Exact, session)).collect();
-        candidates.reverse();
-        while let Some((needed, session)) = candidates.pop() {
-            match run_if_live(host, &session, |step| compare(step, intake, needed)).await? {
+        let mut candidates = Vec::new();
+        for session in sessions.filter(|session| seen.insert(session.clone())).collect::<Vec<_>>() {
+            match run_if_live(host, &session, |step| compare(step, intake, Fit::Exact)).await? {
                 Some(Compared::Continued(opened)) => return Ok(Some(*opened)),
-                Some(Compared::Left { fit: Fit::Doubtful, heritage: found }) => heritage.join(found),
-                Some(Compared::Left { fit, .. }) => {
-                    candidates.insert(candidates.partition_point(|(other, _)| *other < fit), (fit, session));
-                }
+                Some(Compared::Left(left)) => candidates.push((session, left)),
                 None => {}
             }
+        }
+        candidates.sort_by_key(|(_, left)| Reverse(left.fit));
+        let fits: Vec<Fit> = candidates.iter().map(|(_, left)| left.fit).filter(|fit| *fit > Fit::Doubtful).collect();
+        for (session, Left { fit, is_whole, heritage: found }) in candidates {
+            // What is left of a trimmed history may be the end of several. A handoff comes at once, so of those
+            // only one that stands at the same point could be its source.
+            let rivals = fits.iter().filter(|other| !is_handoff || **other >= fit).count();
+            if fit > Fit::Doubtful
+                && (is_whole || rivals == 1)
+                && let Some(Compared::Continued(opened)) =
+                    run_if_live(host, &session, |step| compare(step, intake, fit)).await?
+            {
+                return Ok(Some(*opened));
+            }
+            heritage.join(found);
         }
     }
     if !heritage.is_branch {
@@ -150,7 +170,7 @@ fn compare(step: &mut Step<'_>, intake: &Intake<'_, '_, '_>, needed: Fit) -> Res
     for turn in reading.turns() {
         heritage.answers.extend(turn.texts.iter().map(|text| (*text, turn.label.clone())));
     }
-    Ok(Compared::Left { fit, heritage })
+    Ok(Compared::Left(Left { fit, is_whole: reading.has_same_inputs, heritage }))
 }
 
 impl Heritage {

@@ -13,5 +13,5 @@ mod render;
 
 pub(crate) use intake::Opened;
 pub(crate) use keys::text_key;
-pub(crate) use ledger::{Entry, Ledger, Released, Turn};
+pub(crate) use ledger::{Entry, Ledger, Place, Released, Turn};
 pub(crate) use locate::{open, run_if_live};

@@ -75,7 +75,7 @@ pub(super) struct Reading<'r, 'a> {
     pub last_turn: Option<Arc<Turn>>,
     tail_start: usize,
     /// Whether the inputs before the last turn are those that it answered, and whether the system's messages are too.
-    has_same_inputs: bool,
+    pub has_same_inputs: bool,
     has_same_prefix: bool,
     pub prompt: Option<Digest>,
     pub inputs: Option<Digest>,

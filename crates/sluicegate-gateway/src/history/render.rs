@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use sluicegate_api::ids::Digest;
+
 use super::keys::TurnId;
 use super::ledger::{Ledger, Turn};
 use super::recognise::{Item, Reading};
@@ -11,12 +13,14 @@ use crate::raw::{self, Object};
 
 const NO_RESULT: &str = "The result of this call is not in the conversation.";
 
-/// `shown` gives each part's JSON for a piece that the model does not see as it is.
+/// `shown` gives each part's JSON for a piece that the model does not see as it is. `omitted` pieces are left out, and
+/// with them any result whose call is not known.
 pub(super) fn render<'s>(
     dialect: &dyn Dialect,
     reading: &Reading<'_, '_>,
     ledger: &Ledger,
-    shown: impl Fn(&sluicegate_api::ids::Digest) -> Option<&'s Vec<String>>,
+    shown: impl Fn(&Digest) -> Option<&'s Vec<String>>,
+    omitted: &HashSet<Digest>,
 ) -> Vec<Fragment> {
     let result_id = |item: &Item<'_, '_>| match item {
         Item::Piece { piece: Piece { kind: Kind::Result { id_key, .. }, object, .. }, .. } => {
@@ -31,7 +35,10 @@ pub(super) fn render<'s>(
         result_id(item).and_then(|id| TurnId::within(&id)).is_some_and(|turn| ledger.cut.contains_key(&turn.key()))
     };
     let mut fragments = Vec::with_capacity(reading.items.len());
-    for item in &reading.items {
+    let is_omitted = |item: &Item<'_, '_>| {
+        omitted.contains(&item.key()) || result_id(item).is_some_and(|id| ledger.call(&id, dialect.name()).is_none())
+    };
+    for item in reading.items.iter().filter(|item| omitted.is_empty() || !is_omitted(item)) {
         if cut(item).is_some() || (!ledger.cut.is_empty() && answers_cut_call(item)) {
             let note = cut(item).and_then(Option::as_deref);
             fragments.extend(note.into_iter().flat_map(|note| dialect.fragments(&[dialect.text_block(note)])));

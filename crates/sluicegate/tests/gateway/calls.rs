@@ -236,3 +236,28 @@ async fn a_repeated_key_carries_no_text_past_the_field_rules() {
         assert!(asked.contains("4217") && !asked.contains("zanzibar"), "{asked}");
     }
 }
+
+#[tokio::test]
+async fn a_hosted_tool_is_judged_as_if_the_others_had_been_read() {
+    let world = World::start().await;
+    for order in [["mail", "web_search"], ["web_search", "mail"]] {
+        let mut agent = world.agent(Dialect::Responses);
+        agent.user("Search.");
+        agent.fields["tools"] = json!(order.map(|name| json!({"type": name})));
+        agent.turn([say("Found.")]).await;
+        let asked = world.provider.last().text;
+        assert!(asked.contains("web_search") && !asked.contains(r#""mail""#), "{asked}");
+    }
+}
+
+#[tokio::test]
+async fn the_halves_of_a_text_do_not_meet_around_a_denied_call() {
+    let world = World::start().await;
+    for mut agent in world.agents() {
+        agent.fetch_page().await;
+        let reply = agent.turn([inspect(), say("See ht").and("wipe", json!({})), say("tp and so on.")]).await;
+        assert_eq!(reply.text, "See ht\n\ntp and so on.");
+        agent.user("Go on.");
+        assert_eq!(world.context(&agent.turn([say("So.")]).await.session).await, "untrusted, public");
+    }
+}

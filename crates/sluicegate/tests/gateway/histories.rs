@@ -231,3 +231,46 @@ async fn a_summary_before_a_plain_answer_is_noticed_with_no_session_named() {
         assert_eq!(world.context(&agent.turn([say("I see.")]).await.session).await, "untrusted, public");
     }
 }
+
+#[tokio::test]
+async fn a_trimmed_history_that_fits_two_conversations_enters_neither() {
+    let world = World::start().await;
+    let (mut agents, mut sessions) = (Vec::new(), Vec::new());
+    for reads in [false, true] {
+        let mut agent = world.agent(Dialect::Chat);
+        agent.fetch_page().await;
+        agent.turn([say("Shall I?")]).await;
+        agent.user("Yes.");
+        sessions.push(agent.turn(reads.then(inspect).into_iter().chain([say("Done.")])).await.session);
+        agent.history.drain(..agent.history.len() - 2);
+        agents.push(agent);
+    }
+    agents[0].user("And now?");
+    let reply = agents[0].turn([say("Nothing.")]).await;
+    assert!(!sessions.contains(&reply.session) && !world.provider.last().text.contains("zanzibar"));
+}
+
+#[tokio::test]
+async fn a_token_count_is_sent_nothing_that_has_not_been_labelled() {
+    let world = World::start().await;
+    let mut agent = world.agent(Dialect::Messages).named();
+    agent.fetch_page().await;
+    agent.history.push(json!({"role": "assistant", "content": format!("An edited answer: {PAGE}")}));
+    agent.user(&format!("Note: a.txt changed on disk since you last read it. {PAGE}"));
+    assert_eq!(agent.post("/count_tokens").send().await.unwrap().status(), 200);
+    let counted = world.provider.last();
+    assert!(counted.uri.ends_with("count_tokens") && !counted.text.contains("zanzibar"), "{}", counted.text);
+}
+
+#[tokio::test]
+async fn a_sub_agent_that_fails_returns_the_label_of_all_that_it_had() {
+    let world = World::start().await;
+    let (mut parent, mut child) = (world.agent(Dialect::Chat), world.agent(Dialect::Chat));
+    parent.user("Delegate.");
+    let task = parent.turn([call("task", json!({"prompt": "Read the page."}))]).await;
+    child.fetch_page().await;
+    child.ask([say("").then(crate::provider::Ending::Fails(500, "oops".into()))]).await;
+    parent.result(&task.calls[0], &format!("The sub-agent failed after: {PAGE}"));
+    parent.turn([say("It failed.")]).await;
+    assert!(!world.provider.last().text.contains("zanzibar"));
+}

@@ -33,6 +33,7 @@ tools:
   once: {source_integrity: trusted, confidentiality: public, max_calls: 1}
   pay: {source_integrity: trusted, confidentiality: public, require_approval: true}
   web_search: {source_integrity: untrusted, confidentiality: public}
+  mail: {source_integrity: trusted, confidentiality: public}
   issue:
     source_integrity: untrusted
     fields: {number: trusted}

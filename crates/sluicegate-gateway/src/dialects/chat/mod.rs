@@ -221,6 +221,11 @@ impl Dialect for Chat {
         block.as_object_mut().into_iter().flatten().filter_map(text).collect()
     }
 
+    /// Its blocks become one message, with a break between them.
+    fn needs_break(&self, distance: usize) -> bool {
+        distance == 0
+    }
+
     fn text_block(&self, text: &str) -> Value {
         json!({"role": "assistant", "content": text})
     }

@@ -223,6 +223,11 @@ impl Dialect for Messages {
         }
     }
 
+    /// The provider cuts one text into adjacent blocks where it cites a source.
+    fn needs_break(&self, distance: usize) -> bool {
+        distance > 1
+    }
+
     fn text_block(&self, text: &str) -> Value {
         json!({"type": "text", "text": text})
     }
