@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
 use crate::agent::Agent;
-use crate::provider::{Ending, REFERENCE, Say, call, inspect, say};
+use crate::provider::{Ending, REFERENCE, Say, call, inspect, last_reference, say};
 use crate::{DIALECTS, World};
 
 const UNTRUSTED: &str = "zanzibar";
@@ -113,7 +113,7 @@ async fn play(world: World) {
             assert!(!sent.contains(UNTRUSTED) || may_be_untrusted, "hidden text was sent: {case}");
             may_be_untrusted |= context.starts_with("untrusted");
             marked += usize::from(sent.contains(UNTRUSTED));
-            clean_after_hiding += usize::from(sent.contains("[var_") && context.starts_with("trusted"));
+            clean_after_hiding += usize::from(last_reference(&sent).is_some() && context.starts_with("trusted"));
 
             // The client drops one reply in six, as when it is lost.
             if reply.status == 200 && random.random_ratio(5, 6) {

@@ -132,7 +132,7 @@ async fn play(State(provider): State<Provider>, uri: Uri, headers: HeaderMap, te
         let error = json!({"error": {"type": "scripted_error", "message": message}}).to_string();
         return (StatusCode::from_u16(*status).unwrap(), [("retry-after", "7")], error).into_response();
     }
-    let reference = text.rfind("[var_").map_or("", |start| &text[start..start + 22]);
+    let reference = last_reference(&text).unwrap_or_default();
     say.text = say.text.replace(REFERENCE, reference);
     say.calls.iter_mut().for_each(|(_, arguments)| *arguments = arguments.replace(REFERENCE, reference));
     let number = provider.replies.fetch_add(1, Ordering::SeqCst);
@@ -159,6 +159,11 @@ async fn play(State(provider): State<Provider>, uri: Uri, headers: HeaderMap, te
     let kind = if is_streamed { "text/event-stream" } else { "application/json" };
     ([("content-type", kind)], Body::from_stream(stream::iter(chunks).chain(stall).map(Ok::<_, Infallible>)))
         .into_response()
+}
+
+/// The example in the instructions is not one.
+pub fn last_reference(text: &str) -> Option<&str> {
+    text.rmatch_indices("[var_").filter_map(|(start, _)| text.get(start..start + 22)).find(|found| found.ends_with(']'))
 }
 
 /// A text in pieces that cut through its references.
