@@ -96,7 +96,8 @@ fn condition(file: &PolicyFile, value_type: ValueType, written: &ConditionFile) 
 
 fn bound(key: &str, written: &Option<Value>) -> Result<Option<Decimal>, Fault> {
     let read = |value: &Value| value.as_number().and_then(|number| decimal(number.as_str()));
-    let fault = || Fault::new(&[key], format!("`{key}` must be a number"), "write one such as `49.50`, or remove the key");
+    let fault =
+        || Fault::new(&[key], format!("`{key}` must be a number"), "write one such as `49.50`, or remove the key");
     written.as_ref().map(|value| read(value).ok_or_else(fault)).transpose()
 }
 

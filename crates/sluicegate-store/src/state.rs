@@ -140,8 +140,16 @@ impl StoreState {
     pub async fn cipher(&self, session: &SessionId, wrapped_key: &[u8]) -> Result<Box<Cipher>> {
         let key = match self.era().keys.unwrap(session, wrapped_key) {
             Ok(key) => key,
-            // The master key may have been rotated.
-            Err(_) => self.read().await?.era.keys.unwrap(session, wrapped_key)?,
+            // The master key may have been rotated, even after `wrapped_key` was read. One query sees both as of one instant.
+            Err(_) => {
+                let wrapped = "(SELECT wrapped_key FROM sessions WHERE id = $1) AS wrapped_key";
+                let row = self
+                    .db
+                    .one(sql(format!("SELECT {STATE_COLUMNS}, {wrapped} FROM store_state")).bind(session))
+                    .await?;
+                let wrapped_key = row.get::<Option<Vec<u8>>>("wrapped_key")?.unwrap_or_default();
+                self.parse(&row)?.era.keys.unwrap(session, &wrapped_key)?
+            }
         };
         Ok(Box::new(key.cipher()))
     }
