@@ -2014,6 +2014,13 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Inherited"
+    CutItem:
+      type: object
+      required:
+      - content
+      properties:
+        content: {}
+      additionalProperties: false
     Decided:
       type: object
       description: A person's decision, as the audit has it.
@@ -2185,7 +2192,7 @@ components:
         items:
           type: array
           items:
-            $ref: "#/components/schemas/Item"
+            $ref: "#/components/schemas/CutItem"
           description: The pieces of history that were cut. Each comes back as a reference.
           maxItems: 10000
       additionalProperties: false
@@ -3548,6 +3555,7 @@ components:
           description: |-
             The `seq` of the `locked` event that the person looked at. If that lock has been lifted, the reply is a 409 and
             any newer lock stays.
+          maximum: 9007199254740991
           minimum: 0
         reason:
           type:

@@ -9,6 +9,7 @@ import schemathesis
 URL = os.environ["SLUICEGATE_URL"]
 agent = requests.Session()
 agent.headers["Authorization"] = f"Bearer {os.environ['SLUICEGATE_AGENT_TOKEN']}"
+APPROVER = {"Authorization": f"Bearer {os.environ['SLUICEGATE_APPROVER_TOKEN']}"}
 
 
 def post(path, **body):
@@ -42,6 +43,11 @@ class World:
     def approval_id(self):
         return self.check("deploy")["approval"]["id"]
 
+    def standing_approval(self):
+        answer = {"approval_id": self.approval_id(), "decision": "approve", "scope": "run"}
+        agent.post(f"{URL}/approve", json=answer, headers=APPROVER).raise_for_status()
+        return answer["approval_id"]
+
     def variable_id(self):
         items = [{"content": {"title": "An issue"}}]
         labelled = post("/label", session_id=self.session, call_id=self.call_id(), items=items)
@@ -53,8 +59,7 @@ class World:
     def pin_change(self):
         for text in ["pinned", "changed"]:
             post("/pins/check", server=self.session, definitions={"tool:read": text})
-        token = {"Authorization": f"Bearer {os.environ['SLUICEGATE_APPROVER_TOKEN']}"}
-        listed = agent.get(f"{URL}/pins", params={"server": self.session}, headers=token).json()
+        listed = agent.get(f"{URL}/pins", params={"server": self.session}, headers=APPROVER).json()
         return {"credential": "agent", "server": self.session, "ids": [listed["changes"][0]["id"]]}
 
     def digest(self):
@@ -65,10 +70,12 @@ BODY_FIELDS = ["session_id", "call_id", "approval_id", "variable_id", "variable_
 PATH_IDS = {
     "/sessions/{id}": World.session_id,
     "/sessions/{id}/runs": World.session_id,
+    "/sessions/{id}/forget": World.session_id,
     "/sessions/{id}/erase": World.session_id,
     "/sessions/{id}/unlock": World.locked,
     "/sessions/{id}/return": World.child,
     "/approvals/{id}": World.approval_id,
+    "/approvals/{id}/withdraw": World.standing_approval,
     "/policies/{digest}": World.digest,
 }
 
@@ -112,6 +119,9 @@ UNSTATED_RULES = re.compile(
             "fit in 249 bytes with the credential",
             "^after: must be a page's next",
             "^schema: ",
+            "^cursor: must be one that",
+            "^groups: the policy's `host_supplies`",
+            "^scope, vouch: these go with",
         ]
     )
 )

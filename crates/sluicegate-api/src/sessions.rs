@@ -7,7 +7,7 @@ use sluicegate_labels::{Label, Principal, Principals};
 use utoipa::ToSchema;
 
 use crate::ids::{CallId, Name, SessionId, ToolName};
-use crate::{Item, StandingApproval, json};
+use crate::{StandingApproval, json};
 
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -70,6 +70,7 @@ pub struct OpenCall {
 pub struct UnlockRequest {
     /// The `seq` of the `locked` event that the person looked at. If that lock has been lifted, the reply is a 409 and
     /// any newer lock stays.
+    #[schema(maximum = 9007199254740991_u64)]
     pub lock: Option<u64>,
     #[schema(max_length = 4096)]
     pub reason: Option<String>,
@@ -114,12 +115,21 @@ pub struct Erased {
     pub erased: Vec<SessionId>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(examples(json!({"items": [{"content": "The ticket asks for a refund."}]})))]
 pub struct ForgetRequest {
     /// The pieces of history that were cut. Each comes back as a reference.
     #[serde(default)]
     #[schema(max_items = 10000)]
-    pub items: Vec<Item>,
+    pub items: Vec<CutItem>,
+}
+
+sluicegate_labels::deserialize_from_object!(CutItem);
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, remote = "Self")]
+pub struct CutItem {
+    #[serde(deserialize_with = "json::exact")]
+    pub content: Value,
 }

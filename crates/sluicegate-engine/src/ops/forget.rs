@@ -10,9 +10,8 @@ use crate::content::{Delivery, LabelBytes, admit};
 use crate::session::{Halt, Step};
 
 pub fn forget(step: &mut Step<'_>, request: &ForgetRequest) -> Result<LabelReply, Halt> {
-    if request.items.len() > MAX_ITEMS || request.items.iter().any(|item| item.label.is_some() || item.source.is_some())
-    {
-        return Err(Halt::invalid(format!("items: at most {MAX_ITEMS}, each with `content` alone")));
+    if request.items.len() > MAX_ITEMS {
+        return Err(Halt::invalid(format!("items: at most {MAX_ITEMS} in one request")));
     }
     step.begin()?;
     if step.session().note_pages > 0 {
