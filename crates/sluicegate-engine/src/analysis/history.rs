@@ -7,7 +7,7 @@ use sluicegate_api::{ApprovalStatus, Decided, Obstacle, Repeat, RepeatState, Rul
 use crate::session::Step;
 
 /// How an approval that is pending or approved stands in its session.
-pub struct Standing {
+pub struct Prospects {
     /// Stands for the tool and the arguments. Every check of the same call has it as `arguments_digest`.
     pub call: Digest,
     /// The session's other approvals of the same call that can still be used.
@@ -15,7 +15,7 @@ pub struct Standing {
     pub obstacles: Vec<Obstacle>,
 }
 
-pub fn standing(step: &Step<'_>, id: &ApprovalId) -> Option<Standing> {
+pub fn prospects(step: &Step<'_>, id: &ApprovalId) -> Option<Prospects> {
     let usable = || step.session().live_approvals(step.env.now).filter(|one| one.status != ApprovalStatus::Rejected);
     let binding = &usable().find(|one| one.id == *id)?.binding;
     let twins = usable().filter(|one| one.id != *id && one.binding.call == binding.call).map(|twin| Repeat {
@@ -26,7 +26,7 @@ pub fn standing(step: &Step<'_>, id: &ApprovalId) -> Option<Standing> {
     });
     let locked = step.root().session.locked.then_some(Obstacle::SessionLocked);
     let rose = (!step.session().context().flows_to(&binding.label)).then_some(Obstacle::ContextRose);
-    Some(Standing { call: binding.call, twins: twins.collect(), obstacles: locked.into_iter().chain(rose).collect() })
+    Some(Prospects { call: binding.call, twins: twins.collect(), obstacles: locked.into_iter().chain(rose).collect() })
 }
 
 /// A check that let the same call through, and the event that labelled its result, if one has.

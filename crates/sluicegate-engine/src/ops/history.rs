@@ -190,7 +190,7 @@ fn raise(step: &mut Step<'_>, via: Via, label: &Label) {
 }
 
 /// Whether the model may have a tool that its provider runs, each refusal with its message.
-pub enum Offer {
+pub enum HostedToolOffer {
     Allowed,
     Denied(String),
     /// The policy does not name it.
@@ -200,12 +200,12 @@ pub enum Offer {
 /// Checks a tool that the provider runs. Its calls are never seen, so to offer it is to call it and read its result.
 ///
 /// `offered` has all such tools of the request. The model may call them in any order, so the others count as read.
-pub fn offer_hosted_tool(step: &mut Step<'_>, tool: &ToolName, offered: &[ToolName]) -> Result<Offer, Halt> {
+pub fn offer_hosted_tool(step: &mut Step<'_>, tool: &ToolName, offered: &[ToolName]) -> Result<HostedToolOffer, Halt> {
     step.begin()?;
     let is_unnamed = |tool: &&ToolName| step.env.policy.tool(tool.as_str()).is_none_or(|entry| entry.is_glob);
     if let Some(unnamed) = offered.iter().chain([tool]).find(is_unnamed) {
         let name = seal::masked_note(step, Some(unnamed.as_str())).unwrap_or_default();
-        return Ok(Offer::Refused(format!(
+        return Ok(HostedToolOffer::Refused(format!(
             "`{name}` runs at the provider, where Sluicegate cannot see it; leave it out, or name it in the policy's tools"
         )));
     }
@@ -216,12 +216,12 @@ pub fn offer_hosted_tool(step: &mut Step<'_>, tool: &ToolName, offered: &[ToolNa
     let others: Vec<_> = offered.iter().filter(|other| *other != tool).collect();
     let reply = super::check::check_beside(step, &request, &others)?;
     if reply.decision != Decision::Allow {
-        return Ok(Offer::Denied(reply.message.unwrap_or_default()));
+        return Ok(HostedToolOffer::Denied(reply.message.unwrap_or_default()));
     }
     let source = Source::named(step, (Some(&reply.call_id), None), false, "")?;
     let label = source.label_item(step, &Value::Null, (None, None), &String::new)?;
     admit(step, vec![Delivery::new(source, [(Value::Null, label)], Some(false))]);
-    Ok(Offer::Allowed)
+    Ok(HostedToolOffer::Allowed)
 }
 
 pub fn has_references(text: &str) -> bool {
@@ -241,7 +241,7 @@ pub fn call_label(step: &Step<'_>, reply: &CheckReply) -> Label {
 }
 
 /// What a host that runs the tool loop itself must know.
-pub struct Standing {
+pub struct LoopState {
     pub policy: Digest,
     pub max_hops: u64,
     pub is_locked: bool,
@@ -251,10 +251,10 @@ pub struct Standing {
     pub is_due_a_cut: bool,
 }
 
-pub fn standing(step: &Step<'_>) -> Standing {
+pub fn loop_state(step: &Step<'_>) -> LoopState {
     let policy = step.env.policy;
     let has_read_untrusted = !step.session().read.label.is_trusted();
-    Standing {
+    LoopState {
         policy: policy.digest,
         max_hops: policy.max_tool_hops,
         is_locked: step.root().session.locked,

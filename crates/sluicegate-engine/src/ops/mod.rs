@@ -22,8 +22,8 @@ pub use check::{check, simulate};
 pub use envelope::envelope;
 pub use forget::forget;
 pub use history::{
-    Arrival, Author, History, Offer, Standing, Taken, answer_label, call_label, has_references, offer_hosted_tool,
-    standing, take_history,
+    Arrival, Author, History, HostedToolOffer, LoopState, Taken, answer_label, call_label, has_references, loop_state,
+    offer_hosted_tool, take_history,
 };
 pub use inspect::inspect;
 pub use label::label;

@@ -214,7 +214,7 @@ impl<'d> Draft<'d> {
             outcome?;
         }
         self.is_saved = self.unfiltered.is_empty() && (self.attempts.is_empty() || !self.released.is_empty());
-        let marks = if self.is_saved { self.record(&ops::standing(step), &mut entries) } else { Vec::new() };
+        let marks = if self.is_saved { self.record(&ops::loop_state(step), &mut entries) } else { Vec::new() };
         ops::save_notes::<Ledger>(step, entries, marks);
         Ok(self)
     }
@@ -319,7 +319,7 @@ impl<'d> Draft<'d> {
     }
 
     /// Adds the turn's entries, and returns its marks.
-    fn record(&self, standing: &ops::Standing, entries: &mut Vec<Entry>) -> Vec<Digest> {
+    fn record(&self, loop_state: &ops::LoopState, entries: &mut Vec<Entry>) -> Vec<Digest> {
         let turn = Arc::new(Turn {
             id: self.opened.turn,
             dialect: self.dialect.name().into(),
@@ -328,14 +328,14 @@ impl<'d> Draft<'d> {
             seen_by_provider: self.seen_by_provider,
             calls: self.released.clone(),
             texts: self.text_keys(),
-            answer: if standing.has_fresh_turns { self.answer.clone() } else { String::new() },
+            answer: if loop_state.has_fresh_turns { self.answer.clone() } else { String::new() },
             label: self.label.clone(),
             shows_hidden: self.shows_hidden,
             has_inspected: self.has_inspected || self.opened.has_inspected,
             origin: self.opened.origin.clone(),
         });
         let marks = turn.marks();
-        entries.extend(standing.has_read_untrusted.then(|| Entry::Tainted(turn.id.key())));
+        entries.extend(loop_state.has_read_untrusted.then(|| Entry::Tainted(turn.id.key())));
         entries.push(Entry::Turn(turn));
         // An approval allows one run of its call, and a client that retries may have run it already.
         if !self.released.is_empty() && !self.has_used_approval {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde_json::Value;
 use sluicegate_api::ids::{SessionId, ToolName};
 use sluicegate_engine::Step;
-use sluicegate_engine::ops::{self, Offer};
+use sluicegate_engine::ops::{self, HostedToolOffer};
 use sluicegate_labels::Label;
 use tokio::time::Instant;
 
@@ -130,9 +130,11 @@ impl<H: Host> Exchange<'_, H> {
         let mut withdrawn = Vec::new();
         for (tool, name) in hosted.iter().zip(&names) {
             match self.host.run(&self.opened.session, false, |step| ops::offer_hosted_tool(step, name, &names)).await? {
-                Offer::Allowed => {}
-                Offer::Denied(_) if tool.definition.is_some() => withdrawn.push(tool.name.clone()),
-                Offer::Denied(message) | Offer::Refused(message) => return Err(Fault::forbidden(message)),
+                HostedToolOffer::Allowed => {}
+                HostedToolOffer::Denied(_) if tool.definition.is_some() => withdrawn.push(tool.name.clone()),
+                HostedToolOffer::Denied(message) | HostedToolOffer::Refused(message) => {
+                    return Err(Fault::forbidden(message));
+                }
             }
         }
         Ok(self.request.tools.iter().filter(|tool| !(tool.is_hosted && withdrawn.contains(&tool.name))).collect())

@@ -64,12 +64,12 @@ pub(super) struct Intake<'i, 'r, 'a> {
 
 impl<'r, 'a> Intake<'_, 'r, 'a> {
     pub fn take(&self, step: &mut Step<'_>, reading: &Reading<'r, 'a>, heritage: &Heritage) -> Result<Opened, Halt> {
-        let standing = ops::standing(step);
+        let loop_state = ops::loop_state(step);
         let ledger = ops::notes::<Ledger>(step)?;
         let last_turn = reading.last_turn.as_ref();
         let previous = last_turn.map(|turn| turn.id);
-        let request = self.request_digest(reading, standing.policy);
-        let earlier_reply = ledger.replies.values().find(|(earlier, _)| *earlier == request && !standing.is_locked);
+        let request = self.request_digest(reading, loop_state.policy);
+        let earlier_reply = ledger.replies.values().find(|(earlier, _)| *earlier == request && !loop_state.is_locked);
         let earlier_reply = earlier_reply.map(|(_, reply)| reply.clone());
 
         let (new, mut history) = self.arrivals(reading, ledger, heritage)?;
@@ -82,7 +82,7 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
         followed.retain(|input| !ledger.successors.get(&previous).is_some_and(|known| known.contains(input)));
 
         let labels_prompt = history.labels_prompts() && !ledger.has_labelled_prompt;
-        let may_cut = standing.is_due_a_cut
+        let may_cut = loop_state.is_due_a_cut
             && history.starts_fresh_turn()
             && !ledger.has_labelled_prompt
             && self.keyed.request.previous.is_none();
@@ -96,7 +96,7 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
         let mut entries = Vec::from_iter(cut.map(|cut| cut.entry(&taken.references)));
         entries.extend(followed.into_iter().map(|key| Entry::Followed(previous, key)));
         entries.extend(labels_prompt.then_some(Entry::PromptLabelled));
-        let (is_tainted, mut counted) = (ops::standing(step).has_read_untrusted, HashMap::new());
+        let (is_tainted, mut counted) = (ops::loop_state(step).has_read_untrusted, HashMap::new());
         let mut omitted = HashSet::new();
         for (((piece, key), arrival), shown) in new.into_iter().zip(&history.arrivals).zip(taken.shown) {
             let shown = shown.map(|parts| parts.iter().map(ToString::to_string).collect());
@@ -141,7 +141,7 @@ impl<'r, 'a> Intake<'_, 'r, 'a> {
             has_references: follows_call || ledger.cuts > 0 || reading.items.iter().any(is_changed),
             has_inspected: reading.turns().any(|turn| turn.has_inspected),
             has_unseen_history: reading.has_unseen_history,
-            max_hops: standing.max_hops,
+            max_hops: loop_state.max_hops,
             cuts: ledger.cuts,
         })
     }

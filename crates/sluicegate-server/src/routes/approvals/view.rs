@@ -3,7 +3,7 @@
 use sluicegate_api::event::Event;
 use sluicegate_api::ids::ApprovalId;
 use sluicegate_api::{Approval, ApprovalStatus, ArgumentsForm, Ruling, is_default, json, outline, preview};
-use sluicegate_engine::analysis::history::{self, Standing};
+use sluicegate_engine::analysis::history::{self, Prospects};
 use sluicegate_engine::session::StoredDetail;
 use sluicegate_engine::{ApprovalDetail, Step, ops};
 use sluicegate_store::{self as store};
@@ -43,7 +43,7 @@ impl<'a> Viewer<'a> {
         self.service.record_expiry(self.caller, &row).await?;
         let mut approval = summary(row);
         let Some(form) = self.form else { return Ok(approval) };
-        let (detail, standing) = self.read_session(&approval, form).await?;
+        let (detail, prospects) = self.read_session(&approval, form).await?;
         if let Some(ApprovalDetail { arguments, untrusted_parts, violations, context, offer }) = detail {
             self.bytes += json::text(&arguments).len();
             limits::reserve(Size::at_least(self.bytes)).await?;
@@ -58,7 +58,7 @@ impl<'a> Viewer<'a> {
                 approval.offer = Some(offer).filter(|offer| !is_default(offer));
             }
         }
-        if let Some(Standing { call, twins, obstacles }) = standing {
+        if let Some(Prospects { call, twins, obstacles }) = prospects {
             let (session, tool) = (&approval.session_id, &approval.tool);
             for run in self.service.store.runs_of_call(session, tool, call, MAX_RUNS).await? {
                 let result = run.result.as_deref().map(serde_json::from_str).transpose()?;
@@ -76,7 +76,7 @@ impl<'a> Viewer<'a> {
         &self,
         approval: &Approval,
         form: ArgumentsForm,
-    ) -> Result<(Option<ApprovalDetail>, Option<Standing>), Problem> {
+    ) -> Result<(Option<ApprovalDetail>, Option<Prospects>), Problem> {
         let mut stored = None;
         if form != ArgumentsForm::None
             && let Some(bytes) = self.service.store.approval_detail(&approval.id).await?
@@ -90,7 +90,7 @@ impl<'a> Viewer<'a> {
         }
         let read = |step: &mut Step<'_>| {
             let detail = stored.as_ref().map(|stored| ops::show_approval(step, stored)).transpose()?;
-            Ok((detail, history::standing(step, &approval.id)))
+            Ok((detail, history::prospects(step, &approval.id)))
         };
         match self.service.run(SessionAccess::new(self.caller, &approval.session_id), read).await {
             Err(problem) if problem.is_not_found() => Ok((None, None)),
