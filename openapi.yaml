@@ -219,7 +219,6 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/ForgetRequest"
-        required: true
       responses:
         "200":
           description: A reference for each piece that was cut.

@@ -133,7 +133,11 @@ def valid_requests_are_accepted(context, response, case):
         detail = response.json()["detail"]
         # A schema's lengths are in characters, and the service's in bytes.
         is_wide = " bytes" in detail and has_wide_text([case.body, case.query])
-        assert is_wide or UNSTATED_RULES.search(detail), f"a valid request was refused: {detail}"
+        # JSON Schema counts 3.0 as an integer, and the service does not.
+        is_fraction = detail.startswith("lock: ") and isinstance(case.body["lock"], float)
+        assert is_wide or is_fraction or UNSTATED_RULES.search(detail), (
+            f"a valid request was refused: {detail}"
+        )
 
 
 def has_wide_text(value):

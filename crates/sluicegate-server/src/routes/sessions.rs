@@ -137,7 +137,7 @@ pub async fn start_run(
 ///
 /// The host keeps only the user's turns after that message. The context returns to what it was there, joined with those turns.
 #[utoipa::path(post, path = "/sessions/{id}/forget", tag = "sessions", params(("id" = SessionId, Path)),
-    request_body = ForgetRequest,
+    request_body = Option<ForgetRequest>,
     responses((status = 200, description = "A reference for each piece that was cut.", body = LabelReply)))]
 pub async fn forget(
     app: App,
