@@ -1,16 +1,13 @@
 """Servers and clients that others wrote, and a policy drafted from them."""
 
-import json
 import os
 import shutil
-import subprocess
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import yaml
 from harness import (
-    BINARY,
     PLANTED,
     TRUSTED,
     everything_in,
@@ -20,6 +17,7 @@ from harness import (
     tool_names,
     variable_in,
 )
+from raw_client import raw_proxy
 
 pytestmark = pytest.mark.anyio
 
@@ -127,19 +125,7 @@ def test_a_client_gets_only_blocks_of_its_revision(start_service, start_server, 
     link = {"type": "resource_link", "uri": "note://1", "name": "note"}
     service = start_service({"tools": {"s/*": TRUSTED}})
     server = start_server({"play": {"content": [audio, link]}})
-    with subprocess.Popen(
-        [BINARY, "mcp", "--server", "s", *server.target],
-        env=service.agent_environment(),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as proxy:
-
-        def ask(method, **params):
-            request = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
-            print(json.dumps(request), file=proxy.stdin, flush=True)
-            return json.loads(proxy.stdout.readline())
-
+    with raw_proxy(service, server, request_id="early") as (proxy, ask):
         identity = {"name": "early", "version": "1"}
         hello = ask("initialize", protocolVersion=revision, capabilities={}, clientInfo=identity)
         assert hello["result"]["protocolVersion"] == revision

@@ -7,7 +7,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from harness import BINARY, TRUSTED, says, text_of, tool, tool_names
+from harness import TRUSTED, says, text_of, tool, tool_names
+from raw_client import raw_proxy
 
 pytestmark = pytest.mark.anyio
 
@@ -67,19 +68,7 @@ def test_a_clients_lax_request_is_answered(start_service, start_server):
     service, server = start_service(POLICY), start_server({"note": None})
     identity = {"name": "raw", "version": "1"}
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": identity}
-    with subprocess.Popen(
-        [BINARY, "mcp", "--server", "s", *server.target],
-        env=service.agent_environment(),
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as proxy:
-
-        def ask(method, **params):
-            request = {"jsonrpc": "2.0", "id": 7, "method": method, "params": params}
-            print(json.dumps(request), file=proxy.stdin, flush=True)
-            return json.loads(proxy.stdout.readline())
-
+    with raw_proxy(service, server, request_id=7) as (_, ask):
         ask("initialize", **hello)
         assert "result" in ask("tools/call", name="note", arguments={"text": "\ud83d"})
         deep = ask("tools/call", name="note", arguments={"a": json.loads("[" * 200 + "]" * 200)})
